@@ -1,0 +1,72 @@
+"""The one attention. Order, packing and visibility all reach it as an additive bias."""
+
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+from flax import linen as nn
+from jax.typing import DTypeLike
+from jaxtyping import Array, Bool, Float, Int
+
+from verbalize.flax_models.dropout import Dropout
+from verbalize.flax_models.layers import Dense
+from verbalize.flax_models.products import product
+
+# Finite, so that a padding position, which sees nothing, yields no NaN.
+_HIDDEN = -1e10
+
+
+class Memory(NamedTuple):
+    """What is attended to, laid out so that neither product transposes it."""
+
+    keys: Float[Array, "B H E S"]
+    values: Float[Array, "B H S E"]
+
+    def write(self, new: "Memory", slot: Int[Array, ""]) -> "Memory":
+        return Memory(
+            jax.lax.dynamic_update_slice_in_dim(self.keys, new.keys, slot, axis=3),
+            jax.lax.dynamic_update_slice_in_dim(self.values, new.values, slot, axis=2),
+        )
+
+
+def visibility_bias(visible: Bool[Array, "B T S"]) -> Float[Array, "B 1 T S"]:
+    return jnp.where(visible, 0.0, _HIDDEN)[:, None]
+
+
+def same_segment(queries: Int[Array, "B T"], keys: Int[Array, "B S"]) -> Bool[Array, "B T S"]:
+    """Keeps apart the examples that are packed into one row. Segment 0 is padding."""
+    return (queries[:, :, None] == keys[:, None, :]) & (keys[:, None, :] > 0)
+
+
+class Attention(nn.Module):
+    """Multi-head attention with T5's unscaled logits."""
+
+    features: int
+    heads: int
+    head_features: int
+    dtype: DTypeLike
+
+    def setup(self) -> None:
+        joined, axes = self.heads * self.head_features, ("embed", "joined_kv")
+        self.query = Dense(joined, axes, self.dtype, initial_variance=1 / self.head_features)
+        self.key = Dense(joined, axes, self.dtype)
+        self.value = Dense(joined, axes, self.dtype)
+        self.out = Dense(self.features, ("joined_kv", "embed"), self.dtype)
+
+    def memorize(self, x: Float[Array, "B S D"]) -> Memory:
+        return Memory(self._heads(self.key(x)).swapaxes(2, 3), self._heads(self.value(x)))
+
+    def __call__(
+        self,
+        x: Float[Array, "B T D"],
+        memory: Memory,
+        bias: Float[Array, "#B #H #T S"],
+        dropout: Dropout,
+    ) -> Float[Array, "B T D"]:
+        logits = product("bhte,bhes->bhts", self._heads(self.query(x)), memory.keys, self.dtype)
+        weights = dropout(jax.nn.softmax(logits + bias), *self.path)
+        mixed = product("bhts,bhse->bhte", weights, memory.values, self.dtype)
+        return self.out(mixed.swapaxes(1, 2).reshape(*x.shape[:2], -1))
+
+    def _heads(self, x: Float[Array, "B T HE"]) -> Float[Array, "B H T E"]:
+        return x.reshape(*x.shape[:2], self.heads, self.head_features).swapaxes(1, 2)

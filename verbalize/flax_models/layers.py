@@ -1,0 +1,81 @@
+"""The position-wise layers. Parameter names, shapes and axes are those that T5X expects."""
+
+from collections.abc import Callable
+
+import jax
+import jax.numpy as jnp
+from flax import linen as nn
+from flax.linen.partitioning import param_with_axes
+from jax.typing import DTypeLike
+from jaxtyping import Array, Float, Int
+
+from verbalize.flax_models.dropout import Dropout
+from verbalize.flax_models.products import product
+
+ACTIVATIONS: dict[str, Callable[[Array], Array]] = {
+    "relu": jax.nn.relu,
+    "gelu": lambda x: jax.nn.gelu(x, approximate=False),
+    "gelu_new": lambda x: jax.nn.gelu(x, approximate=True),
+    "silu": jax.nn.silu,
+    "linear": lambda x: x,
+}
+
+
+class Dense(nn.Module):
+    features: int
+    axes: tuple[str, str]
+    dtype: DTypeLike
+    initial_variance: float = 1.0
+
+    @nn.compact
+    def __call__(self, x: Float[Array, "... I"]) -> Float[Array, "... O"]:
+        initial = nn.initializers.variance_scaling(self.initial_variance, "fan_in", "normal")
+        kernel = param_with_axes("kernel", initial, (x.shape[-1], self.features), axes=self.axes)
+        rows = product("ni,io->no", x.reshape(-1, x.shape[-1]), kernel, self.dtype)
+        return rows.reshape(*x.shape[:-1], self.features)
+
+
+class Embedding(nn.Module):
+    size: int
+    features: int
+    dtype: DTypeLike
+
+    def setup(self) -> None:
+        shape = (self.size, self.features)
+        self.table = param_with_axes(
+            "embedding", nn.initializers.normal(1.0), shape, axes=("vocab", "embed")
+        )
+
+    def __call__(self, ids: Int[Array, "..."]) -> Float[Array, "... D"]:
+        return jnp.asarray(self.table)[ids].astype(jnp.float32)
+
+    def logits(self, x: Float[Array, "... D"]) -> Float[Array, "... V"]:
+        rows = product("nd,vd->nv", x.reshape(-1, self.features), self.table, self.dtype)
+        return rows.reshape(*x.shape[:-1], self.size)
+
+
+class RMSNorm(nn.Module):
+    epsilon: float
+
+    @nn.compact
+    def __call__(self, x: Float[Array, "... D"]) -> Float[Array, "... D"]:
+        scale = param_with_axes("scale", nn.initializers.ones, x.shape[-1:], axes=("embed",))
+        return x * jax.lax.rsqrt(jnp.mean(x * x, axis=-1, keepdims=True) + self.epsilon) * scale
+
+
+class FeedForward(nn.Module):
+    """One projection per activation, multiplied: `("relu",)` is plain, two make a gate."""
+
+    features: int
+    activations: tuple[str, ...]
+    dtype: DTypeLike
+
+    @nn.compact
+    def __call__(self, x: Float[Array, "... D"], dropout: Dropout) -> Float[Array, "... D"]:
+        hidden = jnp.ones(())
+        for index, activation in enumerate(self.activations):
+            name = "wi" if len(self.activations) == 1 else f"wi_{index}"
+            projected = Dense(self.features, ("embed", "mlp"), self.dtype, name=name)(x)
+            hidden = hidden * ACTIVATIONS[activation](projected)
+        hidden = dropout(hidden, *self.path)
+        return Dense(x.shape[-1], ("mlp", "embed"), self.dtype, name="wo")(hidden)
