@@ -8,7 +8,6 @@ from jaxtyping import Array, Bool, Float, Int
 from verbalize.flax_models.attention import Memory
 
 
-
 class DecoderCache(struct.PyTreeNode):
     """Keys and values for K hypotheses per input, one `Memory` per layer.
 

@@ -12,7 +12,6 @@ from flax import struct
 from jaxtyping import Array, UInt32
 
 
-
 class Dropout(struct.PyTreeNode):
     """The dropout of one forward pass."""
 

@@ -1,0 +1,63 @@
+"""Package metadata. Tool settings are in pyproject.toml."""
+
+import re
+from pathlib import Path
+
+from setuptools import find_packages, setup
+
+root = Path(__file__).parent
+(version,) = re.findall(r'__version__ = "(.+)"', (root / "verbalize/__init__.py").read_text())
+
+setup(
+    name="verbalize",
+    version=version,
+    description="Turn structured data into faithful text with small models that you train yourself",
+    long_description=(root / "README.md").read_text(encoding="utf-8"),
+    long_description_content_type="text/markdown",
+    license="Apache-2.0",
+    python_requires=">=3.11",
+    packages=find_packages(include=["verbalize", "verbalize.*"]),
+    package_data={"verbalize": ["py.typed", "gin/*.gin"]},
+    include_package_data=False,
+    entry_points={"console_scripts": ["verbalize = verbalize.cli.main:main"]},
+    install_requires=[
+        "defusedxml>=0.7",
+        "filelock>=3.13",
+        "flax>=0.12",
+        "gin-config>=0.5",
+        "huggingface_hub>=1.0",
+        "jax>=0.10",
+        "jaxtyping>=0.3",
+        "msgspec>=0.19",
+        "numpy>=2",
+        "optax>=0.2.6",
+        "orbax-checkpoint>=0.12",
+        "platformdirs>=4",
+        "protobuf>=5",
+        "rich>=13",
+        "sacrebleu>=2.5,<3",
+        "safetensors>=0.5",
+        "sentencepiece>=0.2.1",
+        "tensorboardX>=2.6.4",
+        "typer>=0.16",
+    ],
+    extras_require={
+        "gpu": ["jax[cuda12]"],
+        "tpu": ["jax[tpu]"],
+        # SeqIO imports the last two without declaring them, and TensorFlow needs the older NumPy.
+        "seqio": ["seqio>=0.0.20", "numpy<2.6", "importlib_resources", "tensorboard"],
+        "test": [
+            "hypothesis",
+            "mypy",
+            "pytest",
+            "pytest-xdist",
+            "ruff",
+            "tensorboard",
+            "torch==2.13.0",
+            "transformers>=5",
+            "types-defusedxml",
+            "types-protobuf",
+        ],
+        "benchmark": ["ctranslate2", "torch==2.13.0", "transformers>=5"],
+    },
+)

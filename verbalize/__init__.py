@@ -1,0 +1,53 @@
+"""Turns structured data into faithful text with small models that you train yourself."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from verbalize.decoding.generator import Generator as Generator
+    from verbalize.decoding.generator import Output as Output
+    from verbalize.decoding.generator import load as load
+    from verbalize.decoding.strategies import Beam as Beam
+    from verbalize.decoding.strategies import Sampling as Sampling
+    from verbalize.errors import VerbalizeError as VerbalizeError
+    from verbalize.metrics.scoring import score as score
+    from verbalize.records.columns import Columns as Columns
+    from verbalize.records.examples import Example as Example
+    from verbalize.records.examples import Fact as Fact
+    from verbalize.records.reading import read as read
+    from verbalize.training.gin_files import read_recipe as read_recipe
+    from verbalize.training.inspection import inspect as inspect
+    from verbalize.training.recipe import Recipe as Recipe
+    from verbalize.training.train import train as train
+
+__version__ = "0.1.0"
+
+# Imported on first use, so that `--help` and scoring do not wait for JAX.
+_HOMES = {
+    "Beam": "decoding.strategies",
+    "Columns": "records.columns",
+    "Example": "records.examples",
+    "Fact": "records.examples",
+    "Generator": "decoding.generator",
+    "Output": "decoding.generator",
+    "Recipe": "training.recipe",
+    "Sampling": "decoding.strategies",
+    "VerbalizeError": "errors",
+    "inspect": "training.inspection",
+    "load": "decoding.generator",
+    "read": "records.reading",
+    "read_recipe": "training.gin_files",
+    "score": "metrics.scoring",
+    "train": "training.train",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'verbalize' has no attribute '{name}'")
+    return getattr(import_module(f"verbalize.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,3 @@
+from verbalize.cli.main import main
+
+main()

@@ -1,0 +1,1 @@
+"""Arguments and printing. Each command is a call into the Python API."""

@@ -1,0 +1,84 @@
+"""`verbalize generate`."""
+
+import json
+import logging
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Argument, Option
+
+import verbalize
+from verbalize.cli import options
+from verbalize.errors import SettingError
+
+if TYPE_CHECKING:
+    from verbalize import Output
+
+log = logging.getLogger(__name__)
+
+
+def generate(
+    model: Annotated[str, Argument(metavar="MODEL", help="A model folder, or a T5's Hub name.")],
+    data: options.Data,
+    beams: Annotated[int | None, Option(help="The beam width: 4 by default, 1 is greedy.")] = None,
+    n_best: Annotated[int, Option(min=1, help="How many texts to give for each input.")] = 1,
+    length_penalty: Annotated[str | None, Option(help="power (the default) or gnmt.")] = None,
+    alpha: Annotated[float | None, Option(help="The penalty's exponent. By default 1.")] = None,
+    sample: Annotated[bool, Option("--sample", help="Sample in place of beam search.")] = False,
+    temperature: Annotated[float | None, Option(help="For sampling. By default 1.")] = None,
+    top_k: Annotated[int | None, Option(help="Sample from the k likeliest tokens.")] = None,
+    top_p: Annotated[float | None, Option(help="Sample from this much probability.")] = None,
+    seed: Annotated[int, Option(min=0, help="Seeds sampling and shuffling.")] = 0,
+    prefix: Annotated[str, Option(metavar="TEXT", help="Begin every text with this.")] = "",
+    order: Annotated[str, Option(help="Of the facts: file or shuffled.")] = "file",
+    target: options.Target = None,
+    source: options.Input = None,
+    ignore: options.Ignore = None,
+    precision: options.Precision = None,
+    max_input_tokens: options.MaxInputTokens = None,
+    max_output_tokens: Annotated[
+        int | None, Option(help="Where to cut a text. By default the model's own limit.")
+    ] = None,
+) -> None:
+    """Write a text for each input, as one JSON line each."""
+    from verbalize.decoding.generator import DEFAULT_STRATEGY
+    from verbalize.progress import progress_bar
+
+    beam = _given(width=beams, length_penalty=length_penalty, alpha=alpha)
+    sampling = _given(temperature=temperature, top_k=top_k, top_p=top_p)
+    if (sample or sampling) and beam:
+        raise SettingError("Give options for sampling or for beam search, not for both.")
+    if beams is not None and n_best > beams > 0:
+        raise SettingError(f"--n-best {n_best} needs at least as many beams, not {beams}.")
+    strategy = (
+        verbalize.Sampling(n_best, **sampling)
+        if sample or sampling
+        else verbalize.Beam(**{"width": max(n_best, DEFAULT_STRATEGY.width)} | beam)
+    )
+    generator = verbalize.load(model, precision or "auto")
+    with progress_bar("Generating") as report:
+        outputs = generator.generate(
+            data,
+            strategy,
+            prefix=prefix,
+            order=order,
+            columns=options.columns_of(target, source, ignore),
+            max_input_tokens=max_input_tokens,
+            max_output_tokens=max_output_tokens,
+            seed=seed,
+            report=report,
+        )
+    for output in outputs:
+        line = _fields(output)
+        if n_best > 1:
+            line["alternatives"] = [_fields(other) for other in output.alternatives[: n_best - 1]]
+        print(json.dumps(line, ensure_ascii=False))
+    if cut := sum(output.truncated for output in outputs):
+        log.warning("%d texts were cut at the output limit. See --max-output-tokens.", cut)
+
+
+def _given(**settings: Any) -> dict[str, Any]:
+    return {name: value for name, value in settings.items() if value is not None}
+
+
+def _fields(output: "Output") -> dict[str, Any]:
+    return {"text": output.text, "truncated": output.truncated, "score": round(output.score, 4)}

@@ -1,0 +1,67 @@
+"""The arguments that several commands share."""
+
+from dataclasses import replace
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Argument, Option
+
+import verbalize
+
+if TYPE_CHECKING:
+    from verbalize import Columns, Recipe
+
+Data = Annotated[
+    str,
+    Argument(
+        metavar="DATA",
+        help="A CSV, TSV, JSON, JSON Lines or WebNLG file, a folder, or webnlg-2017 or "
+        "webnlg-3.0. Add :train, :dev or :test to choose a split.",
+    ),
+]
+Target = Annotated[str | None, Option(metavar="COLUMN", help="The column of sentences.")]
+Input = Annotated[
+    str | None,
+    Option("--input", metavar="COLUMN", help="A column of source text, in place of facts."),
+]
+Ignore = Annotated[
+    list[str] | None, Option(metavar="COLUMN", help="A column to leave out. Repeatable.")
+]
+MaxInputTokens = Annotated[
+    int | None, Option(min=2, max=4096, help="The longest input to accept. At first 512.")
+]
+Precision = Annotated[str | None, Option(help="auto (the default), float32 or bfloat16.")]
+Json = Annotated[bool, Option("--json", help="Print one JSON object.")]
+
+Dev = Annotated[
+    str | None,
+    Option(metavar="DATA", help="Data that chooses the best weights. By default a tenth of DATA."),
+]
+Model = Annotated[
+    str | None,
+    Option(metavar="NAME_OR_DIR", help="The T5 to start from. By default google-t5/t5-small."),
+]
+Minutes = Annotated[float | None, Option(help="Stop after this much training time.")]
+Epochs = Annotated[int | None, Option(help="Stop after this many passes over the data.")]
+Steps = Annotated[int | None, Option(help="Stop after this many updates.")]
+Seed = Annotated[int | None, Option(help="Seeds all random choices. By default 0.")]
+Order = Annotated[
+    str | None, Option(help="Of the facts: file (the default), shuffled or shuffled_each_epoch.")
+]
+GinFiles = Annotated[
+    list[str] | None,
+    Option("--gin_file", "--gin-file", metavar="FILE", help="A recipe. Repeatable."),
+]
+GinBindings = Annotated[
+    list[str] | None,
+    Option("--gin", metavar="NAME=VALUE", help="One setting; also written --gin.NAME=VALUE."),
+]
+
+
+def columns_of(target: str | None, source: str | None, ignore: list[str] | None) -> "Columns":
+    return verbalize.Columns(target, source, tuple(ignore or ()))
+
+
+def recipe_of(files: list[str] | None, bindings: list[str] | None, **options: Any) -> "Recipe":
+    """An option that was given wins over the gin files and bindings."""
+    recipe = verbalize.read_recipe(*files or (), bindings=bindings or ())
+    return replace(recipe, **{name: value for name, value in options.items() if value is not None})

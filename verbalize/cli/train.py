@@ -1,0 +1,105 @@
+"""`verbalize train` and `verbalize inspect`."""
+
+import json
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+import verbalize
+from verbalize.cli import options
+from verbalize.records.examples import Fact
+
+_SHOWN_OUTPUTS = 5
+
+
+def train(
+    data: options.Data,
+    out: Annotated[Path, Option(metavar="DIR", help="The model folder to make.")],
+    dev: options.Dev = None,
+    target: options.Target = None,
+    source: options.Input = None,
+    ignore: options.Ignore = None,
+    model: options.Model = None,
+    minutes: options.Minutes = None,
+    epochs: options.Epochs = None,
+    steps: options.Steps = None,
+    seed: options.Seed = None,
+    order: options.Order = None,
+    precision: options.Precision = None,
+    max_input_tokens: options.MaxInputTokens = None,
+    gin_files: options.GinFiles = None,
+    bindings: options.GinBindings = None,
+) -> None:
+    """Train a model on records and their sentences. Run it again to resume."""
+    limits = {"minutes": minutes, "epochs": epochs, "steps": steps}
+    recipe = options.recipe_of(
+        gin_files,
+        bindings,
+        model=model,
+        random_seed=seed,
+        order=order,
+        precision=precision,
+        max_input_tokens=max_input_tokens,
+        **limits,
+    )
+    columns = options.columns_of(target, source, ignore)
+    trained = verbalize.train(data, out, recipe, dev=dev, columns=columns)
+    for example, text in trained.held_out[:_SHOWN_OUTPUTS]:
+        print("; ".join(map(_spelled, example.facts)), f"  -> {text}", sep="\n")
+    print(
+        f"\nBLEU {trained.scores['bleu']:.2f}, chrF {trained.scores['chrf']:.2f} on "
+        f"{len(trained.held_out)} held-out inputs (greedy, step {trained.best_step} of "
+        f"{trained.steps}). The model is in {trained.folder}."
+    )
+
+
+def inspect(
+    data: options.Data,
+    show: Annotated[int, Option(min=0, help="How many examples to print.")] = 5,
+    as_json: options.Json = False,
+    target: options.Target = None,
+    source: options.Input = None,
+    ignore: options.Ignore = None,
+    model: options.Model = None,
+    seed: options.Seed = None,
+    order: options.Order = None,
+    max_input_tokens: options.MaxInputTokens = None,
+    gin_files: options.GinFiles = None,
+    bindings: options.GinBindings = None,
+    # The rest of train's options change nothing here, but let one command line serve both.
+    out: Annotated[str | None, Option(hidden=True)] = None,
+    dev: Annotated[str | None, Option(hidden=True)] = None,
+    minutes: Annotated[float | None, Option(hidden=True)] = None,
+    epochs: Annotated[int | None, Option(hidden=True)] = None,
+    steps: Annotated[int | None, Option(hidden=True)] = None,
+    precision: Annotated[str | None, Option(hidden=True)] = None,
+) -> None:
+    """Show what the model would be given, decoded back from its token ids."""
+    recipe = options.recipe_of(
+        gin_files,
+        bindings,
+        model=model,
+        random_seed=seed,
+        order=order,
+        max_input_tokens=max_input_tokens,
+    )
+    columns = options.columns_of(target, source, ignore)
+    found = verbalize.inspect(data, recipe, columns=columns, show=show)
+    if as_json:
+        print(json.dumps(asdict(found), ensure_ascii=False))
+        return
+    for example in found.examples:
+        print(f"input:  {example['input']}\ntarget: {example['target'] or '(none)'}\n")
+    print(f"{found.inputs} inputs, {found.pairs} pairs.")
+    if found.columns.facts:
+        print(f"Facts: {', '.join(found.columns.facts)}. Target: {found.columns.target or 'none'}.")
+    for side, lengths in ("Input", found.input_tokens), ("Target", found.target_tokens):
+        if lengths:
+            print(f"{side} tokens: {lengths['mean']} on average, {lengths['max']} at most.")
+    print(*found.problems or ["No problems."], sep="\n")
+
+
+def _spelled(fact: Fact) -> str:
+    return " | ".join(fact) if fact.subject else ": ".join(filter(None, fact))

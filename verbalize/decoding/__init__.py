@@ -1,0 +1,1 @@
+"""One compiled search for every model, and the batching around it."""

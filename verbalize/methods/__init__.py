@@ -1,0 +1,1 @@
+"""Pure functions from examples to token features. Randomness is always an argument."""

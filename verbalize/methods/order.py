@@ -1,0 +1,30 @@
+"""The order in which a model is given the facts (Yano, Sudoh and Nakamura)."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+import numpy as np
+
+from verbalize.errors import choose
+from verbalize.methods.pairs import Chance, Pair, Variation
+from verbalize.records.examples import Example
+
+
+def shuffle_facts(pair: Pair, rng: np.random.Generator) -> Pair:
+    return pair._replace(facts=tuple(pair.facts[i] for i in rng.permutation(len(pair.facts))))
+
+
+ORDERS: dict[str, Variation] = {
+    "file": lambda pair, chance: pair,
+    "shuffled": lambda pair, chance: shuffle_facts(pair, chance.once("order")),
+    "shuffled_each_epoch": lambda pair, chance: shuffle_facts(pair, chance.each_epoch("order")),
+}
+
+
+def reorder(examples: Iterable[Example], order: str, seed: int, split: str) -> list[Example]:
+    """Puts inputs in an order for evaluation, where all references share one."""
+    arrange = choose("order", order, ORDERS)
+    return [
+        replace(each, facts=arrange(Pair(each.facts, "", ""), Chance(seed, split, item)).facts)
+        for item, each in enumerate(examples)
+    ]

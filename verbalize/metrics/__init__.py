@@ -1,0 +1,1 @@
+"""Scores, as statistics per example and a reduction. Nothing here imports JAX."""

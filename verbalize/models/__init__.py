@@ -1,0 +1,1 @@
+"""A network with its weights and vocabulary, and the folders that hold one."""

@@ -1,0 +1,69 @@
+"""The model folder: three files that need nothing else."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypeVar
+
+import msgspec
+import numpy as np
+from flax.traverse_util import flatten_dict, unflatten_dict
+from safetensors.numpy import save
+
+from verbalize.errors import ModelError
+from verbalize.flax_models.t5 import T5Config
+from verbalize.models.atomic import write_atomically
+from verbalize.models.locating import MANIFEST, VOCABULARY, read_vocabulary
+from verbalize.models.model import Model, Usage
+from verbalize.models.tensors import check_shapes, read_safetensors, slots_of
+
+FORMAT_VERSION = 1
+WEIGHTS = "weights.safetensors"
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class _Versioned:
+    format_version: int
+
+
+@dataclass(frozen=True)
+class _Manifest(_Versioned):
+    t5: T5Config
+    usage: Usage
+
+
+def save_model(model: Model, folder: Path) -> None:
+    tensors = {k: np.ascontiguousarray(v) for k, v in flatten_dict(model.params, sep="/").items()}
+    write_atomically(folder / WEIGHTS, save(tensors))
+    write_atomically(folder / VOCABULARY, model.vocabulary.serialized)
+    # Last, since it is what makes the folder a model.
+    write_json(folder / MANIFEST, _Manifest(FORMAT_VERSION, model.config, model.usage))
+
+
+def write_json(path: Path, content: object) -> None:
+    write_atomically(path, msgspec.json.format(msgspec.json.encode(content)) + b"\n")
+
+
+def read_json(path: Path, schema: type[T], newest_version: int) -> T:
+    """Reads a file with a `format_version`, unless a later release wrote it."""
+    try:
+        version = msgspec.json.decode(path.read_bytes(), type=_Versioned).format_version
+        if version > newest_version:
+            raise ModelError(
+                f"{path} has format version {version}, and this release reads up to "
+                f"{newest_version}. Upgrade verbalize."
+            )
+        return msgspec.json.decode(path.read_bytes(), type=schema)
+    except msgspec.DecodeError as error:
+        raise ModelError(f"{path} is damaged: {error}.") from None
+
+
+def open_model(folder: Path) -> Model:
+    manifest = read_json(folder / MANIFEST, _Manifest, FORMAT_VERSION)
+    if not (folder / WEIGHTS).exists():
+        raise ModelError(f"{folder} has no {WEIGHTS}. Copy the whole folder.")
+    tensors = read_safetensors([folder / WEIGHTS])
+    check_shapes(tensors, {path: s.shape for path, s in slots_of(manifest.t5).items()}, folder)
+    vocabulary = read_vocabulary(folder)
+    return Model(manifest.t5, unflatten_dict(tensors, sep="/"), vocabulary, manifest.usage)

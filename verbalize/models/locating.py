@@ -1,0 +1,63 @@
+"""Finds a model's files, on disk or on the Hugging Face Hub. Needs no JAX."""
+
+import os
+from pathlib import Path
+
+from google.protobuf.message import DecodeError
+
+from verbalize.errors import ModelError
+from verbalize.text.vocabulary import Vocabulary
+
+MANIFEST, VOCABULARY, CONFIG = "verbalize.json", "spiece.model", "config.json"
+SAFETENSORS, MSGPACK = "model*.safetensors", "flax_model*.msgpack"
+
+
+def locate(name: str | os.PathLike[str], *, weights: bool = True) -> Path:
+    """The folder of that name, or else a copy from the Hub."""
+    folder = Path(name)
+    if not folder.exists():
+        try:
+            folder = _download(os.fspath(name), weights)
+        except Exception as error:  # The Hub's client raises its HTTP library's errors too.
+            reason = str(error).strip().partition("\n")[0]
+            raise ModelError(
+                f"{name} is not a folder, and the Hugging Face Hub gave no model of that name "
+                f"({reason})."
+            ) from None
+    if not ((folder / MANIFEST).exists() or (folder / CONFIG).exists()):
+        raise ModelError(
+            f"{folder} holds no model: it has neither {MANIFEST} nor {CONFIG}. If its training "
+            "was cut short, run the same train command again."
+        )
+    return folder
+
+
+def read_vocabulary(folder: Path) -> Vocabulary:
+    path = folder / VOCABULARY
+    if not path.exists():
+        raise ModelError(f"{folder} has no {VOCABULARY}. Copy it from the original model.")
+    try:
+        make = Vocabulary if (folder / MANIFEST).exists() else Vocabulary.lossless
+        return make(path.read_bytes())
+    except (DecodeError, RuntimeError):
+        raise ModelError(f"{path} is damaged. Copy or download it again.") from None
+
+
+def load_vocabulary(name: str | os.PathLike[str]) -> Vocabulary:
+    return read_vocabulary(locate(name, weights=False))
+
+
+def _download(name: str, weights: bool) -> Path:
+    from huggingface_hub import snapshot_download, try_to_load_from_cache  # Slow to import.
+
+    small = [CONFIG, VOCABULARY]
+    # A copy in the cache spares the round trips, and works without a network.
+    cached = [
+        try_to_load_from_cache(name, file) for file in small + ["model.safetensors"] * weights
+    ]
+    if all(isinstance(path, str) for path in cached):
+        return Path(str(cached[0])).parent
+    folder = Path(snapshot_download(name, allow_patterns=small + [SAFETENSORS] * weights))
+    if weights and not any(folder.glob(SAFETENSORS)):
+        snapshot_download(name, allow_patterns=[MSGPACK])
+    return folder

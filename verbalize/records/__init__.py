@@ -1,0 +1,1 @@
+"""Facts and examples, and the readers that make them from users' files."""

@@ -1,0 +1,26 @@
+"""Opens users' files."""
+
+from pathlib import Path
+
+from verbalize.errors import DataError
+
+MAX_FILE_BYTES = 2**30
+
+
+def read_bytes(path: Path) -> bytes:
+    if not path.exists():
+        raise DataError(f"{path} does not exist.")
+    if path.stat().st_size > MAX_FILE_BYTES:
+        raise DataError(f"{path} is larger than 1 GiB. Split it into a folder of smaller files.")
+    return path.read_bytes()
+
+
+def read_text(path: Path) -> str:
+    try:
+        return read_bytes(path).decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise DataError(
+            f"{path}, line {line}: the text is not UTF-8. Save the file as UTF-8 "
+            "(in Excel, 'CSV UTF-8')."
+        ) from None

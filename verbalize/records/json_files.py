@@ -1,0 +1,52 @@
+"""JSON and JSON Lines. Numbers keep their spelling: `19.90` stays `19.90`."""
+
+import json
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from verbalize.errors import DataError
+from verbalize.records.files import read_text
+from verbalize.records.rows import TRIPLES_COLUMN, Record, column_key, record_of
+
+_SPACE = re.compile(r"\s*")
+
+
+def read_json(path: Path) -> list[Record]:
+    """Reads a list of records, an object whose only member is that list, or a record a line."""
+    values = list(json_values(read_text(path), path))
+    if len(values) == 1 and (listed := _listed(values[0][1])) is not None:
+        return [record_of(each, f"{path}, record {n}") for n, each in enumerate(listed, start=1)]
+    return [record_of(value, f"{path}, line {line}") for line, value in values]
+
+
+def json_values(text: str, path: Path) -> Iterator[tuple[int, Any]]:
+    """Every top-level value, with the line on which it starts."""
+
+    def without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+        members = dict(pairs)
+        if len(members) < len(pairs):
+            raise DataError(f"{path}, line {line}: an object repeats a key. Use a list of values.")
+        return members
+
+    decoder = json.JSONDecoder(parse_int=str, parse_float=str, object_pairs_hook=without_repeats)
+    line, start, end = 1, 0, 0
+    while (space := _SPACE.match(text, end)) and space.end() < len(text):
+        line += text.count("\n", start, space.end())
+        start = space.end()
+        try:
+            value, end = decoder.raw_decode(text, start)
+        except json.JSONDecodeError as error:
+            raise DataError(f"{path}, line {error.lineno}: not valid JSON. {error.msg}.") from None
+        except RecursionError:
+            raise DataError(f"{path}, line {line}: the JSON is nested too deeply.") from None
+        yield line, value
+
+
+def _listed(value: Any) -> list[Any] | None:
+    if isinstance(value, dict) and len(value) == 1:
+        ((name, inner),) = value.items()
+        wraps = isinstance(inner, list) and all(isinstance(each, dict) for each in inner)
+        return inner if wraps and column_key(name) != TRIPLES_COLUMN else None
+    return value if isinstance(value, list) else None

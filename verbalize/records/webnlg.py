@@ -1,0 +1,50 @@
+"""WebNLG's XML, releases 2017 to 3.0 (Gardent et al. 2017; Castro Ferreira et al. 2020)."""
+
+from pathlib import Path
+from xml.etree.ElementTree import Element, ParseError
+
+from defusedxml import DefusedXmlException, ElementTree
+
+from verbalize.errors import DataError
+from verbalize.records.examples import Example, Fact
+from verbalize.records.files import read_bytes
+from verbalize.records.rows import triple_of
+
+# The releases' test folders also hold these examples again, in parts and without references.
+TEST_FILES = ("testdata_with_lex.xml", "rdf-to-text-generation-test-data-with-refs-en.xml")
+
+_UNSEEN_IN_2017 = {"Artist", "Athlete", "CelestialBody", "MeanOfTransportation", "Politician"}
+_UNSEEN_IN_3 = {"Film", "MusicalWork", "Scientist"}
+
+
+def read_webnlg(path: Path) -> list[Example]:
+    try:
+        root = ElementTree.fromstring(read_bytes(path))
+    except ParseError as error:
+        raise DataError(f"{path} is not valid XML: {error}.") from None
+    except DefusedXmlException:
+        raise DataError(f"{path} declares XML entities, which are not read. Expand them.") from None
+    return [
+        _example(entry, f"{path}, entry {entry.get('eid', number)}")
+        for number, entry in enumerate(root.iter("entry"), start=1)
+    ]
+
+
+def _example(entry: Element, origin: str) -> Example:
+    triples = [triple_of(t.text, origin) for t in entry.iterfind("modifiedtripleset/mtriple")]
+    if not triples:
+        raise DataError(f"{origin}: no <mtriple> in a <modifiedtripleset>, as WebNLG has.")
+    facts = tuple(Fact(_plain(s), attribute, _plain(value)) for s, attribute, value in triples)
+    texts = ((lex.findtext("text") or lex.text or "").strip() for lex in entry.iterfind("lex"))
+    category = entry.get("category", "")
+    # Releases after 2017 give each entry a shape, and train on what 2017 held out.
+    unseen = _UNSEEN_IN_3 if "shape" in entry.attrib else _UNSEEN_IN_2017
+    tags = {"category": category, "subset": "unseen" if category in unseen else "seen"}
+    return Example(facts, tuple(filter(None, texts)), origin, tags)
+
+
+def _plain(term: str) -> str:
+    """Undoes DBpedia's notation: quotation marks around literals, underscores in names."""
+    if len(term) > 2 and term[0] == term[-1] == '"' and '"' not in term[1:-1]:
+        term = term[1:-1]
+    return term if "://" in term else term.replace("_", " ")

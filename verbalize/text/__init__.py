@@ -1,0 +1,1 @@
+"""Tokenisers that lose nothing."""

@@ -1,0 +1,1 @@
+"""One trainer: recipes, batches, updates, checkpoints and the loop around them."""

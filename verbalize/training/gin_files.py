@@ -1,0 +1,91 @@
+"""Reads recipes from gin files, without touching gin's global configuration."""
+
+import os
+import tokenize
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from gin import config_parser
+
+from verbalize.errors import SettingError
+from verbalize.records.files import read_text
+from verbalize.training.recipe import Recipe
+
+_PACKAGE = Path(__file__).parents[1]
+_SHIPPED = _PACKAGE / "gin"
+_MAX_INCLUDE_DEPTH = 16
+
+
+class _Macro(NamedTuple):
+    name: str
+
+
+class _Delegate(config_parser.ParserDelegate):  # type: ignore[misc]
+    def macro(self, macro_name: str) -> _Macro:
+        return _Macro(macro_name)
+
+    def configurable_reference(self, scoped_configurable_name: str, evaluate: bool) -> None:
+        raise SettingError(f"A recipe holds plain values, not @{scoped_configurable_name}.")
+
+
+def read_recipe(*files: str | os.PathLike[str], bindings: Iterable[str] = ()) -> Recipe:
+    """Applies gin files, then `NAME=VALUE` bindings, to the default recipe. Later ones win.
+
+    >>> recipe = read_recipe("order_paper.gin", bindings=["ORDER=shuffled"])
+    >>> recipe.batch_size, recipe.dev_order
+    (512, 'shuffled')
+    """
+    macros: dict[str, Any] = {}
+    for file in files:
+        macros.update(_macros_in(_find(Path(file), Path()), depth=0))
+    macros.update(map(_binding, bindings))
+    return Recipe().updated({name: _resolve(value, macros) for name, value in macros.items()})
+
+
+def _find(name: Path, beside: Path) -> Path:
+    for folder in beside, Path(), _SHIPPED, _PACKAGE, _PACKAGE.parent:
+        if (folder / name).is_file():
+            return folder / name
+    shipped = ", ".join(sorted(path.name for path in _SHIPPED.glob("*.gin")))
+    raise SettingError(f"There is no gin file {name}. These come with verbalize: {shipped}.")
+
+
+def _macros_in(path: Path, depth: int) -> Iterator[tuple[str, Any]]:
+    if depth > _MAX_INCLUDE_DEPTH:
+        raise SettingError(f"{path} includes itself.")
+    try:
+        statements = list(config_parser.ConfigParser(read_text(path), _Delegate()))
+    except (SyntaxError, ValueError, tokenize.TokenError) as error:
+        raise SettingError(f"{path} is not valid gin: {error}") from None
+    for statement in statements:
+        if isinstance(statement, config_parser.IncludeStatement):
+            yield from _macros_in(_find(Path(statement.filename), path.parent), depth + 1)
+        elif isinstance(statement, config_parser.BindingStatement) and not statement.arg_name:
+            yield statement.selector.upper(), statement.value
+        else:
+            line = statement.location.line_num
+            raise SettingError(
+                f"{path}, line {line}: a recipe holds only NAME = VALUE and include."
+            )
+
+
+def _binding(binding: str) -> tuple[str, Any]:
+    name, equals, text = (part.strip() for part in binding.partition("="))
+    if not equals:
+        raise SettingError(f"Write --gin.{name}=VALUE.")
+    try:
+        (statement,) = config_parser.ConfigParser(f"NAME = {text}", _Delegate())
+    except (SyntaxError, ValueError, tokenize.TokenError):
+        return name.upper(), text  # A shell takes the quotation marks off a string.
+    return name.upper(), statement.value
+
+
+def _resolve(value: Any, macros: dict[str, Any]) -> Any:
+    seen = set()
+    while isinstance(value, _Macro):
+        if value in seen or value.name.upper() not in macros:
+            raise SettingError(f"The recipe uses %{value.name} but gives it no value.")
+        seen.add(value)
+        value = macros[value.name.upper()]
+    return value

@@ -1,0 +1,80 @@
+"""Shows what a model would be given, without training it."""
+
+from dataclasses import dataclass
+from itertools import islice
+from statistics import fmean
+from typing import Any
+
+from verbalize.errors import DataError
+from verbalize.methods.features import Featurizer
+from verbalize.methods.order import ORDERS
+from verbalize.methods.pairs import Chance, Pair
+from verbalize.models.locating import load_vocabulary
+from verbalize.records.columns import Columns
+from verbalize.records.reading import Data, read
+from verbalize.training.recipe import Recipe
+
+_DEFAULT_RECIPE, _ANY_COLUMNS = Recipe(), Columns()
+
+
+@dataclass(frozen=True)
+class Inspection:
+    inputs: int
+    pairs: int
+    columns: Columns
+    input_tokens: dict[str, float]
+    target_tokens: dict[str, float]
+    problems: list[str]
+    """What would stop a training."""
+    examples: list[dict[str, str | None]]
+    """Each `input` and `target`, decoded back from their token ids."""
+
+
+def inspect(
+    data: Data,
+    recipe: Recipe = _DEFAULT_RECIPE,
+    *,
+    columns: Columns = _ANY_COLUMNS,
+    show: int = 5,
+    **settings: Any,
+) -> Inspection:
+    """Describes the training data, before any is held out and before names are substituted."""
+    recipe = recipe.updated(settings)
+    dataset = read(data, columns, split="train")
+    vocabulary = load_vocabulary(recipe.model)
+    limited = Featurizer(vocabulary, recipe.max_input_tokens, recipe.max_target_tokens)
+    pairs = [
+        Pair(example.facts, text, example.origin)
+        for example in dataset.examples
+        for text in example.references or ("",)
+    ]
+    arrange = ORDERS[recipe.order]
+    pairs = [arrange(pair, Chance(recipe.random_seed, "train", i)) for i, pair in enumerate(pairs)]
+    features = list(map(limited.unlimited(), pairs))
+    problems = []
+    try:
+        dataset.require_references()
+    except DataError as error:
+        problems.append(str(error))
+    for pair, (source, target) in zip(pairs, features, strict=True):
+        if len(source) > recipe.max_input_tokens or len(target) > recipe.max_target_tokens:
+            try:
+                limited(pair)
+            except DataError as error:
+                problems.append(str(error))
+    return Inspection(
+        inputs=len(dataset.examples),
+        pairs=sum(bool(pair.text) for pair in pairs),
+        columns=dataset.columns,
+        input_tokens=_summary([len(each.source) for each in features]),
+        target_tokens=_summary([len(each.target) for each in features if len(each.target) > 1]),
+        problems=list(dict.fromkeys(problems)),
+        examples=[
+            {"input": vocabulary.display(source), "target": vocabulary.decode(target) or None}
+            for source, target in islice(features, show)
+        ],
+    )
+
+
+def _summary(lengths: list[int]) -> dict[str, float]:
+    return {"mean": round(fmean(lengths), 1), "max": max(lengths)} if lengths else {}

@@ -1,0 +1,73 @@
+"""Every setting of a training run."""
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, fields
+from typing import Annotated, Any, get_type_hints
+
+import msgspec
+from msgspec import Meta
+
+from verbalize.errors import SettingError, choose
+from verbalize.methods.order import ORDERS
+
+Count = Annotated[int, Meta(ge=1, lt=2**31)]
+Length = Annotated[int, Meta(ge=2, le=4096)]
+Positive = Annotated[float, Meta(gt=0, le=1e9)]
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """The defaults suit a few hundred to some thousand rows on a CPU.
+
+    In a gin file each field is a macro with its name in capitals. `docs/training.md` lists them.
+    """
+
+    model: str = "google-t5/t5-small"
+    random_seed: Annotated[int, Meta(ge=0, lt=2**32)] = 0
+
+    order: str = "file"
+    dev_order: str = "file"
+    substitution: Annotated[float, Meta(ge=0, le=1)] = 0.5
+    max_input_tokens: Length = 512
+    max_target_tokens: Length = 512
+
+    batch_size: Count | None = None
+    learning_rate: Positive = 0.002
+    dropout_rate: Annotated[float, Meta(ge=0, lt=1)] = 0.1
+    average_weights: bool = True
+    eval_period: Count | None = None
+    min_eval_steps: Count = 50
+
+    epochs: Count | None = None
+    steps: Count | None = None
+    minutes: Positive | None = None
+    patience: Count | None = None
+
+    precision: str = "auto"
+    microbatch_tokens: Count | None = None
+    checkpoint_minutes: Annotated[float, Meta(ge=0)] = 3.0
+
+    def __post_init__(self) -> None:
+        for name, kind in get_type_hints(Recipe, include_extras=True).items():
+            try:
+                msgspec.convert(getattr(self, name), kind)
+            except msgspec.ValidationError as error:
+                value = getattr(self, name)
+                raise SettingError(f"{name.upper()} cannot be {value!r}. {error}.") from None
+        choose("order", self.order, ORDERS)
+        choose("order", self.dev_order, ORDERS)
+
+    def updated(self, settings: Mapping[str, Any]) -> "Recipe":
+        names = {field.name.upper(): field.name for field in fields(self)}
+        changes = {choose("setting", key.upper(), names): value for key, value in settings.items()}
+        return Recipe(**asdict(self) | changes)
+
+    def identity(self) -> dict[str, Any]:
+        """The settings that make this run what it is. The others may change when it resumes."""
+        return {name: value for name, value in asdict(self).items() if name not in _MAY_CHANGE}
+
+
+_MAY_CHANGE = {
+    *("epochs", "steps", "minutes", "patience"),
+    *("precision", "microbatch_tokens", "checkpoint_minutes"),
+}

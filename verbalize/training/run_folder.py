@@ -1,0 +1,141 @@
+"""A run's folder: whose it is, its checkpoints, and the model that it leaves."""
+
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import msgspec
+import orbax.checkpoint as ocp
+from filelock import FileLock, Timeout
+
+from verbalize.errors import ModelError, TrainingError
+from verbalize.models.atomic import PARTIAL_SUFFIX
+from verbalize.models.folder import read_json, save_model, write_json
+from verbalize.models.locating import MANIFEST
+from verbalize.models.model import Model, Params
+from verbalize.training.history import History
+from verbalize.training.learner import State
+
+FORMAT_VERSION = 1
+_RUN, _LOCK, _CHECKPOINTS = "run.json", ".lock", "checkpoints"
+
+
+@dataclass(frozen=True)
+class _Run:
+    format_version: int
+    identity: dict[str, Any]
+
+
+class Checkpoint(NamedTuple):
+    state: State
+    best_weights: Params | None
+    history: History
+
+
+class RunFolder:
+    def __init__(self, path: Path, manager: ocp.CheckpointManager) -> None:
+        self.path, self._manager = path, manager
+
+    @classmethod
+    @contextmanager
+    def claim(cls, path: Path, identity: dict[str, Any]) -> Iterator["RunFolder"]:
+        """Opens a new or empty folder, or one that holds this same run, for one process."""
+        _check_owner(path, identity)
+        path.mkdir(parents=True, exist_ok=True)
+        try:
+            lock = FileLock(path / _LOCK).acquire(timeout=0)
+        except Timeout:
+            raise ModelError(f"Another process is training in {path}.") from None
+        with lock:
+            _check_owner(path, identity)
+            if not (path / _RUN).exists():
+                write_json(path / _RUN, _Run(FORMAT_VERSION, identity))
+            options = ocp.CheckpointManagerOptions(
+                max_to_keep=1, enable_async_checkpointing=False, cleanup_tmp_directories=True
+            )
+            with closing(
+                ocp.CheckpointManager(path.resolve() / _CHECKPOINTS, options=options)
+            ) as manager:
+                yield cls(path, manager)
+
+    def restore(self, initial: State) -> Checkpoint:
+        """The latest checkpoint, or the start of the run."""
+        step = self._manager.latest_step()
+        if step is None and (self.path / MANIFEST).exists():
+            raise ModelError(
+                f"{self.path} holds a trained model but no checkpoint to resume from. To train it "
+                f"further, give --model {self.path} and a new --out."
+            )
+        if step is None:
+            return Checkpoint(initial, None, History())
+        try:
+            stored = self._restore(step, history=ocp.args.JsonRestore())["history"]
+            history = msgspec.convert(stored, History)
+            like = {"state": initial, "best": initial.params if _has_own_best(history) else None}
+            arrays = self._restore(step, arrays=ocp.args.StandardRestore(like))["arrays"]
+        except Exception as error:  # Orbax has no error class of its own.
+            raise ModelError(
+                f"The checkpoint in {self.path} cannot be read: {_gist(error)}"
+            ) from None
+        is_current = history.best is not None and not _has_own_best(history)
+        best = arrays["state"].weights if is_current else arrays["best"]
+        return Checkpoint(arrays["state"], best, history)
+
+    def save(self, checkpoint: Checkpoint) -> None:
+        """The previous checkpoint is deleted only once this one is whole."""
+        state, best, history = checkpoint
+        arrays = {"state": state, "best": best if _has_own_best(history) else None}
+        items = ocp.args.Composite(
+            arrays=ocp.args.StandardSave(arrays),
+            history=ocp.args.JsonSave(msgspec.to_builtins(history)),
+        )
+        with self.writing():
+            self._manager.save(history.step, args=items)
+
+    def publish(self, model: Model) -> None:
+        with self.writing():
+            save_model(model, self.path)
+
+    @contextmanager
+    def writing(self) -> Iterator[None]:
+        try:
+            yield
+        except (OSError, ValueError) as error:  # TensorStore reports a full disk as a ValueError.
+            raise TrainingError(
+                f"Could not write to {self.path}: {_gist(error)} Free some space and run the same "
+                "command again; it resumes from the last whole checkpoint."
+            ) from None
+
+    def _restore(self, step: int, **items: ocp.args.CheckpointArgs) -> Any:
+        return self._manager.restore(step, args=ocp.args.Composite(**items))
+
+
+def _has_own_best(history: History) -> bool:
+    """Whether the best weights differ from the current ones, and so need storing."""
+    return history.best is not None and history.best.step != history.step
+
+
+def _check_owner(path: Path, identity: dict[str, Any]) -> None:
+    if (path / _RUN).exists():
+        stored = read_json(path / _RUN, _Run, FORMAT_VERSION).identity
+        changes = [
+            f"other {name}"
+            if name == "data"
+            else "other dev data"
+            if name == "dev"
+            else f"{name.upper()} {stored[name]!r}, not {value!r}"
+            for name, value in identity.items()
+            if stored.get(name, value) != value
+        ]
+        if changes:
+            raise ModelError(
+                f"{path} holds another run, with {'; '.join(changes)}. Choose a new --out."
+            )
+    elif path.is_file() or {e.name for e in path.glob("*")} - {_LOCK, _RUN + PARTIAL_SUFFIX}:
+        raise ModelError(f"{path} exists and is not an empty folder or a run. Choose a new --out.")
+
+
+def _gist(error: Exception) -> str:
+    return str(error).partition(" [source locations")[0].strip()[:400].rstrip(".") + "."

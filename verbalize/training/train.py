@@ -1,0 +1,64 @@
+"""Training, as users call it."""
+
+import logging
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from verbalize import machine
+from verbalize.models.loading import load_model
+from verbalize.records.columns import Columns
+from verbalize.records.examples import Example
+from verbalize.records.reading import Data
+from verbalize.training.job import Corpus, Job
+from verbalize.training.loop import Loop
+from verbalize.training.recipe import Recipe
+from verbalize.training.run_folder import RunFolder
+
+log = logging.getLogger(__name__)
+
+_DEFAULT_RECIPE, _ANY_COLUMNS = Recipe(), Columns()
+
+
+@dataclass(frozen=True)
+class Trained:
+    folder: Path
+    steps: int
+    examples: int
+    """How many the run has trained on, counting every epoch."""
+    best_step: int
+    scores: dict[str, float]
+    """Of the kept weights on the dev data, with greedy search."""
+    held_out: list[tuple[Example, str]]
+    """Each dev input with the text that the kept weights wrote."""
+
+
+def train(
+    data: Data,
+    out: str | os.PathLike[str],
+    recipe: Recipe = _DEFAULT_RECIPE,
+    *,
+    dev: Data | None = None,
+    columns: Columns = _ANY_COLUMNS,
+    **settings: Any,
+) -> Trained:
+    """Trains and leaves a model folder at `out`. Called again, it resumes.
+
+    `settings` change fields of the recipe: `train("cafes.csv", "cafes", minutes=5)`.
+    """
+    machine.prepare()
+    recipe = recipe.updated(settings)
+    corpus = Corpus.read(data, dev, columns, recipe.random_seed)
+    job = Job.prepare(corpus, load_model(recipe.model), recipe)
+    with RunFolder.claim(Path(out), job.identity) as folder:
+        log.info(
+            "Training %s on %d pairs, with %d inputs held out.",
+            *(recipe.model, len(job.stream.pairs), len(job.dev)),
+        )
+        loop = Loop(job, folder)
+        best = loop.run()
+    held_out = list(zip(job.dev, best.texts, strict=True))
+    return Trained(
+        Path(out), loop.history.step, loop.history.examples, best.step, best.scores, held_out
+    )
