@@ -100,8 +100,8 @@ def _read_tensors(folder: Path) -> dict[str, np.ndarray]:
             for path, tensor in flatten_dict(msgpack_restore(file.read_bytes())).items()
         }
     raise ModelError(
-        f"{folder} has no model.safetensors or flax_model.msgpack. A pytorch_model.bin is a pickle, "
-        "which can run code, and is not read: save the model again as safetensors."
+        f"{folder} has no model.safetensors or flax_model.msgpack. A pytorch_model.bin is a "
+        "pickle, which can run code, and is not read: save the model again as safetensors."
     )
 
 

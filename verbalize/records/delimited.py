@@ -5,7 +5,7 @@ import io
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
-from itertools import islice
+from itertools import islice, pairwise
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -73,7 +73,7 @@ def _below_titles(rows: list[_Row]) -> list[_Row]:
     """A title is one cell, or fewer cells than a row has and then either few or set apart."""
     width = max(row.filled for row in rows[:_SAMPLE_ROWS])
     width = min(width, _usual_width(rows))
-    for place, (row, following) in enumerate(zip(rows, rows[1:], strict=False)):
+    for place, (row, following) in enumerate(pairwise(rows)):
         apart = following.number > row.number + 1
         short = len(row.cells) < width and (apart or 2 * row.filled <= width)
         if not (short or row.filled == 1 < width or (apart and 2 * row.filled <= width)):

@@ -20,8 +20,9 @@ class Vocabulary:
 
     def __init__(self, serialized: bytes) -> None:
         self.serialized = serialized
-        self._processor = SentencePieceProcessor(model_proto=serialized)
-        self._processor.override_normalizer_spec(add_dummy_prefix=False)
+        self._model = ModelProto.FromString(serialized)
+        self._model.normalizer_spec.add_dummy_prefix = False  # `encode` adds the first space.
+        self._processor = SentencePieceProcessor(model_proto=self._model.SerializeToString())
         self._literal_space = [self.id_of(_byte_piece(byte)) for byte in _SPACE.encode()]
 
     @classmethod
@@ -77,7 +78,7 @@ class Vocabulary:
     @cached_property
     def spellings(self) -> list[bytes]:
         """The bytes that each id stands for; none for control tokens and the unknown token."""
-        return [_spelling(piece) for piece in ModelProto.FromString(self.serialized).pieces]
+        return [_spelling(piece) for piece in self._model.pieces]
 
 
 def _byte_piece(byte: int) -> str:

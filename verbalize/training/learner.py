@@ -22,8 +22,8 @@ from verbalize.training.recipe import Recipe
 from verbalize.training.stream import STEP_TOKENS
 
 _ACCELERATOR_TOKENS = 8192
-# Polynomial-decay averaging (Shamir and Zhang 2013) covers about the last tenth of the steps, however
-# many there will be. It does the work of a falling rate, and a run can still be extended.
+# Polynomial-decay averaging (Shamir and Zhang 2013) covers about the last tenth of the steps,
+# however many there will be. It does the work of a falling rate, and a run can still be extended.
 _AVERAGE_POWER = 8
 
 

@@ -12,7 +12,7 @@ Row = list[Features]
 Batch = dict[str, Int[np.ndarray, "B _"]]
 
 _LEAST_ROW_TOKENS = 208
-_ALIGNMENT = 16
+_ALIGNMENT = 8
 
 
 class RowShape(NamedTuple):
