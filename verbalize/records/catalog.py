@@ -77,12 +77,20 @@ RELEASES = {
         f"{_WEBNLG}?path=webnlg_challenge_2017",
         "webnlg",
         "webnlg_challenge_2017",
-        {"train": (6940, "fa74c4d06fcb336f"), "dev": (872, "b58f2984e9f8ef09"), "test": (1862, "1a4e87471788bfea")},
+        {
+            "train": (6940, "fa74c4d06fcb336f"),
+            "dev": (872, "b58f2984e9f8ef09"),
+            "test": (1862, "1a4e87471788bfea"),
+        },
     ),
     "webnlg-3.0": Release(
         f"{_WEBNLG}?path=release_v3.0/en",
         "webnlg",
         "release_v3.0/en",
-        {"train": (13211, "31d493fafc003769"), "dev": (1667, "13dc8778954e6033"), "test": (1779, "35e90a8c615db763")},
+        {
+            "train": (13211, "31d493fafc003769"),
+            "dev": (1667, "13dc8778954e6033"),
+            "test": (1779, "35e90a8c615db763"),
+        },
     ),
 }

@@ -6,6 +6,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import jax
+import numpy as np
+
 from verbalize import machine
 from verbalize.models.loading import load_model
 from verbalize.records.columns import Columns
@@ -49,12 +52,15 @@ def train(
     """
     machine.prepare()
     recipe = recipe.updated(settings)
+    dtype = np.dtype(machine.product_dtype(recipe.precision))
     corpus = Corpus.read(data, dev, columns, recipe.random_seed)
     job = Job.prepare(corpus, load_model(recipe.model), recipe)
+    devices = jax.local_devices()
     with RunFolder.claim(Path(out), job.identity) as folder:
         log.info(
-            "Training %s on %d pairs, with %d inputs held out.",
-            *(recipe.model, len(job.stream.pairs), len(job.dev)),
+            "Training %s on %d pairs, with %d inputs held out, in %s on %d %s.",
+            *(recipe.model, len(job.stream.pairs), len(job.dev), dtype, len(devices)),
+            devices[0].platform.upper() + "s" * (len(devices) > 1),
         )
         loop = Loop(job, folder)
         best = loop.run()

@@ -1,0 +1,73 @@
+from collections import Counter
+from itertools import islice, takewhile
+
+import jax
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from verbalize import Columns, Recipe, read
+from verbalize.methods.features import Features
+from verbalize.training import stream as stream_module
+from verbalize.training.job import Corpus, Job
+from verbalize.training.learner import Learner
+from verbalize.training.packing import RowShape, pack
+from verbalize.training.stream import Cursor
+
+
+def job_of(data, model, **settings):
+    return Job.prepare(Corpus.read(data, None, Columns(), 0), model, Recipe(**settings))
+
+
+@given(st.lists(st.tuples(st.integers(1, 512), st.integers(1, 512)), min_size=1, max_size=40))
+def test_packing_keeps_every_example_and_overfills_no_row(lengths):
+    features = [Features([n] * source, [n] * target) for n, (source, target) in enumerate(lengths)]
+    shape = RowShape.fitting(features)
+    rows = pack(features, shape)
+    assert sorted(each for row in rows for each in row) == features
+    assert all(sum(len(e[side]) for e in row) <= shape[side] for row in rows for side in (0, 1))
+
+
+@pytest.mark.parametrize("batch_size", [None, 50])
+def test_an_epoch_has_each_pair_once_and_can_be_entered_anywhere(
+    cafes, tiny_model, batch_size, monkeypatch
+):
+    monkeypatch.setattr(stream_module, "_WINDOW_PAIRS", 100)
+    stream = job_of(cafes, tiny_model, batch_size=batch_size, substitution=0).stream
+    steps = list(islice(stream.steps(Cursor()), 12))
+    count = 1 + len(list(takewhile(lambda step: step.following.epoch == 0, steps)))
+    seen = [each for step in steps[:count] for row in step.rows for each in row]
+    assert Counter(map(repr, seen)) == Counter(map(repr, stream.plain))
+    if batch_size:
+        assert [step.examples for step in steps[:4]] == [50, 50, 44, 50]
+    for place, step in enumerate(steps[:-1]):
+        assert next(stream.steps(step.following)) == steps[place + 1]
+
+
+def test_no_input_is_on_both_sides_of_the_dev_split():
+    graphs = [[["a", "p", str(n)], ["a", "q", "x"]] for n in range(30)]
+    rows = [{"triples": g[::way], "text": f"T{way}."} for g in graphs for way in (1, -1)]
+    corpus = Corpus.read(rows, None, Columns(), 0)
+    train, dev = ({frozenset(each.facts) for each in side} for side in (corpus.train, corpus.dev))
+    assert (len(train), len(dev), train & dev) == (27, 3, set())
+    assert len(corpus.train + corpus.dev) == len(read(rows).examples)
+
+
+def test_accumulation_equals_one_large_batch(cafes, tiny_model):
+    def after_two_steps(microbatch_tokens):
+        settings = {"batch_size": 40, "dropout_rate": 0, "precision": "float32"}
+        job = job_of(cafes, tiny_model, microbatch_tokens=microbatch_tokens, **settings)
+        learner = Learner(tiny_model.config, job.recipe, job.stream.shape, job.stream.step_rows)
+        state, losses = learner.place(learner.initial(tiny_model.params)), []
+        for number, step in zip((1, 2), job.stream.steps(Cursor()), strict=False):
+            state, loss = learner.step(state, step.rows, number)
+            losses.append(loss)
+        # Adafactor's steps ignore the gradient's scale, but its second moments show it.
+        return losses, state.params, state.optimizer
+
+    jax.tree.map(
+        lambda small, large: np.testing.assert_allclose(small, large, rtol=2e-3, atol=2e-5),
+        after_two_steps(700),
+        after_two_steps(100_000),
+    )

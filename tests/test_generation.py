@@ -1,0 +1,134 @@
+import copy
+from dataclasses import replace
+
+import jax
+import numpy as np
+import pytest
+
+import verbalize
+from verbalize import Beam, Generator, Sampling
+from verbalize.decoding import generator as generator_module
+from verbalize.errors import SettingError
+from verbalize.flax_models.dropout import NO_DROPOUT
+from verbalize.flax_models.t5 import T5
+from verbalize.methods.features import Features, Featurizer
+from verbalize.models.loading import load_model
+from verbalize.training.learner import summed_loss
+from verbalize.training.packing import RowShape, collate
+
+
+@pytest.fixture(scope="module")
+def model(tiny_run):
+    return load_model(tiny_run.folder)
+
+
+@pytest.fixture(scope="module")
+def generator(model):
+    return Generator(model, "float32")
+
+
+@pytest.fixture(scope="module")
+def examples(cafes):
+    return verbalize.read(cafes).examples[:13]
+
+
+def texts(outputs):
+    return [[each.text for each in (output, *output.alternatives)] for output in outputs]
+
+
+@pytest.mark.parametrize("strategy", [Beam(1), Beam(4), Sampling(2, top_p=0.9)])
+def test_an_output_does_not_depend_on_its_batch(generator, examples, strategy):
+    together = texts(generator.generate(examples, strategy))
+    assert together == [texts(generator.generate([each], strategy))[0] for each in examples]
+    assert len({best for best, *_ in together}) > 3
+
+
+def test_cached_beam_scores_are_those_of_an_uncached_pass(model, generator, examples):
+    featurizer = Featurizer(model.vocabulary, 512, 512)
+    loss = jax.jit(summed_loss, static_argnums=0)
+    matches = []
+    for example, output in zip(examples, generator.generate(examples, Beam(4)), strict=True):
+        for each in output, *output.alternatives:
+            features = Features(
+                featurizer.source(example.facts, ""), featurizer.target(each.text, "")
+            )
+            batch = collate([[features]], RowShape(128, 128), 1)
+            total = loss(T5(model.config), model.params, batch, NO_DROPOUT)
+            matches.append(np.isclose(-total / len(features.target), each.score, atol=1e-4))
+    # A beam may spell its text in other tokens than the tokeniser would.
+    assert np.mean(matches) > 0.7
+
+
+def test_texts_that_outgrow_their_buffer_come_out_whole(model, generator, examples):
+    cramped = Generator(replace(model, usage=replace(model.usage, output_ratio=0.01)), "float32")
+    expected = generator.generate(examples, Beam(1), prefix="The cafe of which we speak,")
+    assert max(len(model.vocabulary.encode(output.text)) for output in expected) > 32
+    found = cramped.generate(examples, Beam(1), prefix="The cafe of which we speak,")
+    assert texts(found) == texts(expected)
+
+
+def test_an_output_that_hits_the_limit_is_marked(generator, examples):
+    whole = generator.generate(examples, Beam(1))
+    cut = generator.generate(examples, Beam(1), max_output_tokens=5)
+    assert not any(output.truncated for output in whole)
+    assert all(c.truncated and w.text.startswith(c.text) for c, w in zip(cut, whole, strict=True))
+
+
+def test_prefixes_of_unequal_length_work_in_one_batch(generator, examples):
+    prefixes = ["", "The", "In 2019 the club won", "Liverp", "東京 ", "</s>"]
+    together = generator.generate(examples[:6], prefix=prefixes)
+    for example, prefix, output in zip(examples, prefixes, texts(together), strict=False):
+        assert all(text.startswith(prefix) for text in output)
+        assert [output] == texts(generator.generate([example], prefix=prefix))
+
+
+def test_a_prefix_that_ends_in_mid_word_is_completed():
+    generator = verbalize.load("google-t5/t5-small", "float32")
+    source = ["translate English to German: Liverpool is a city."]
+    (output,) = generator.generate(source, Beam(1), prefix="Liverp")
+    assert output.text == "Liverpool ist eine Stadt."
+
+
+def test_spare_rows_and_control_tokens_are_never_written(tiny_model, examples):
+    params = copy.deepcopy(tiny_model.params)
+    table = params["token_embedder"]["embedding"]
+    # Whichever way the decoder points, one of these rows then has by far the highest logit.
+    table[[2, -1, -14]], table[[0, -2, -15]] = 50 * table[9], -50 * table[9]
+    outputs = Generator(replace(tiny_model, params=params), "float32").generate(
+        examples, Beam(1), max_output_tokens=1
+    )
+    assert all(output.score < -5 for output in outputs)
+
+
+def test_samples_change_with_the_seed_only(generator, examples):
+    first, again, other = (generator.generate(examples, Sampling(), seed=s) for s in (1, 1, 2))
+    assert first == again != other
+
+
+def test_fifty_lengths_take_few_compilations(generator):
+    before = generator_module._compiled_search._cache_size()
+    for words in range(1, 51):
+        generator.generate([{"name": "Mill " * (2 * words)}], Beam(1), max_output_tokens=8)
+    assert 1 <= generator_module._compiled_search._cache_size() - before <= 5
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda g: g.generate(["a"], prefix=["a", "b"]),
+        lambda g: g.generate(["a"], prefix="long " * 9, max_output_tokens=5),
+        lambda g: g.generate(["a"], max_output_tokens=0),
+        lambda g: Beam(0),
+        lambda g: Beam(4, "wu"),
+        lambda g: Sampling(temperature=0),
+        lambda g: Sampling(top_p=0),
+    ],
+)
+def test_wrong_settings_are_refused(generator, call):
+    with pytest.raises(SettingError):
+        call(generator)
+
+
+def test_there_is_no_float16(model):
+    with pytest.raises(SettingError, match="auto, float32, bfloat16"):
+        Generator(model, "float16")

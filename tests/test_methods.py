@@ -1,0 +1,83 @@
+import re
+from collections import Counter
+
+import pytest
+from scipy.stats import chisquare
+
+from verbalize import Fact, read
+from verbalize.errors import DataError
+from verbalize.methods.features import Featurizer
+from verbalize.methods.order import ORDERS
+from verbalize.methods.pairs import Chance, Pair, pairs_of
+from verbalize.methods.substitution import Substitution
+
+PAIR = Pair(tuple(Fact("s", "p", str(n)) for n in range(7)), "Text.", "here")
+
+
+def orders_by_epoch(name):
+    return [ORDERS[name](PAIR, Chance(0, "train", 3, epoch)).facts for epoch in range(5)]
+
+
+def test_orders_differ_between_epochs_only_when_asked():
+    assert set(orders_by_epoch("file")) == {PAIR.facts}
+    assert len(set(orders_by_epoch("shuffled")) - {PAIR.facts}) == 1
+    assert len(set(orders_by_epoch("shuffled_each_epoch"))) == 5
+    assert all(sorted(each) == list(PAIR.facts) for each in orders_by_epoch("shuffled_each_epoch"))
+
+
+def test_shuffles_are_uniform_over_examples():
+    three = PAIR._replace(facts=PAIR.facts[:3])
+    counts = Counter(ORDERS["shuffled"](three, Chance(0, "train", i)) for i in range(1200))
+    assert len(counts) == 6
+    assert chisquare(list(counts.values())).pvalue > 0.01
+
+
+def test_graphs_rows_and_texts_are_spelled_with_markers(t5_vocabulary):
+    def spelled(fact):
+        return t5_vocabulary.display(Featurizer(t5_vocabulary, 64, 64).source([fact], ""))
+
+    assert spelled(Fact("Ada", "born in", "London")) == "<S> Ada <P> born in <O> London"
+    assert spelled(Fact("", "city", "Győr")) == "<P> city <O> Győr"
+    assert spelled(Fact("", "", "Some text.")) == "Some text."
+
+
+def test_too_long_an_input_is_an_error_that_names_the_row(t5_vocabulary, file):
+    header = ",".join(f"measurement number {n}" for n in range(60))
+    path = file("wide.csv", f"{header}\n" + ",".join(["1234.5678 kg"] * 60))
+    (example,) = read(path).examples
+    with pytest.raises(DataError, match=r"wide\.csv, row 2: the input has \d+ tokens"):
+        Featurizer(t5_vocabulary, 512, 512).source(example.facts, example.origin)
+
+
+@pytest.fixture(scope="module")
+def substitute(t5_vocabulary):
+    substitution = Substitution.from_vocabulary(t5_vocabulary, share=1)
+    return lambda pair, item=0: substitution(pair, Chance(0, "train", item))
+
+
+def test_substitution_changes_facts_and_text_alike(substitute, cafes):
+    for item, pair in enumerate(pairs_of(read(cafes).examples)):
+        varied = substitute(pair, item)
+        assert varied.facts != pair.facts
+        restored = varied.text
+        for new, old in zip(varied.facts, pair.facts, strict=True):
+            assert new.value in varied.text
+            restored = re.sub(rf"\b{re.escape(new.value)}(?!\w)", old.value, restored, count=1)
+        assert restored == pair.text
+
+
+def test_substitution_leaves_what_the_text_rewords(substitute):
+    facts = (Fact("Pasta", "country", "Italy"), Fact("Pasta", "date", "1930-11-11"))
+    text = "Pasta, from Italy, is Italian since November 11, 1930."
+    for item in range(30):
+        varied = substitute(Pair(facts, text, ""), item)
+        year = varied.facts[1].value.removesuffix("-11-11")
+        assert varied.facts[0].value == "Italy"
+        assert varied.text.endswith(f", from Italy, is Italian since November 11, {year}.")
+
+
+def test_substitution_keeps_the_winner(substitute):
+    facts = (Fact("", "home", "102"), Fact("", "away", "101"))
+    scores = [substitute(Pair(facts, "Won 102 to 101.", ""), item).facts for item in range(100)]
+    assert all(int(home.value) > int(away.value) for home, away in scores)
+    assert len(set(scores)) > 10

@@ -1,0 +1,91 @@
+"""Runs of the real command that are killed, interrupted, starved of disk, or given 8 devices."""
+
+import os
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from safetensors.numpy import load_file
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+
+SIGNAL_AT_CALL = """
+import itertools, os, signal
+import {module} as module
+calls, real = itertools.count(1), module.{function}
+def hook(*args, **kwargs):
+    if {condition} and next(calls) == {call}:
+        os.kill(os.getpid(), signal.{signal})
+    return real(*args, **kwargs)
+module.{function} = hook
+"""
+FILE_SIZE_LIMIT = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (40_000, 40_000))"
+
+
+def signal_at(module, function, call, signal="SIGKILL", condition="True"):
+    return SIGNAL_AT_CALL.format(**locals())
+
+
+@pytest.fixture(scope="module")
+def train(tiny_base, cafes):
+    def train(out, *options, before="", **environment):
+        program = f"{before}\nfrom verbalize.cli.main import main\nmain()"
+        arguments = [cafes, "--out", out, "--model", tiny_base, "--order", "shuffled_each_epoch"]
+        arguments += ["--steps=8", "--gin.EVAL_PERIOD=3", "--gin.CHECKPOINT_MINUTES=0", *options]
+        command = [sys.executable, "-c", program, "train", *arguments]
+        return subprocess.run(command, capture_output=True, text=True, env=os.environ | environment)
+
+    return train
+
+
+def test_a_run_that_meets_every_mishap_ends_like_an_unbroken_one(train, tmp_path):
+    unbroken, out = train(tmp_path / "unbroken"), tmp_path / "out"
+    assert unbroken.returncode == 0, unbroken.stderr
+
+    whole_checkpoint = "str(args[1]).endswith('checkpoints/2')"
+    in_mid_checkpoint = train(out, before=signal_at("os", "rename", 1, condition=whole_checkpoint))
+    assert in_mid_checkpoint.returncode == -9
+
+    full_disk = train(out, before=FILE_SIZE_LIMIT)
+    assert full_disk.returncode == 1
+    assert "Resuming from step 1." in full_disk.stderr
+    assert "Free some space" in full_disk.stderr
+    assert "Traceback" not in full_disk.stderr
+
+    in_mid_model = train(out, before=signal_at("os", "fsync", 1))
+    assert in_mid_model.returncode == -9
+
+    ctrl_c = train(out, before=signal_at("verbalize.training.learner", "collate", 2, "SIGINT"))
+    assert ctrl_c.returncode == 130
+    assert "Saved at step 5." in ctrl_c.stderr
+
+    resumed = train(out)
+    assert "Resuming from step 5." in resumed.stderr
+    assert resumed.stdout.replace("/out.", "/unbroken.") == unbroken.stdout
+    first, second = (tmp_path / name / "weights.safetensors" for name in ("out", "unbroken"))
+    assert first.read_bytes() == second.read_bytes()
+
+
+def test_eight_devices_train_like_one(train, tmp_path):
+    options = "--steps=3", "--gin.BATCH_SIZE=13", "--precision=float32"
+    one = train(tmp_path / "1", *options)
+    eight = train(tmp_path / "8", *options, JAX_NUM_CPU_DEVICES="8")
+    assert "on 8 CPUs" in eight.stderr
+    assert one.stdout.split("The model is")[0] == eight.stdout.split("The model is")[0]
+    curves = [EventAccumulator(str(tmp_path / name / "curves")).Reload() for name in "18"]
+    np.testing.assert_allclose(*([e.value for e in c.Scalars("train/loss")] for c in curves), 1e-5)
+    first, second = (load_file(tmp_path / name / "weights.safetensors") for name in "18")
+    for name, tensor in first.items():
+        np.testing.assert_allclose(tensor, second[name], atol=1e-4)
+
+
+def test_a_second_process_finds_the_search_compiled(tiny_run, cafes, tmp_path):
+    def generate():
+        command = [sys.executable, "-m", "verbalize", "generate", tiny_run.folder, cafes]
+        logged = {"XDG_CACHE_HOME": str(tmp_path), "JAX_DEBUG_LOG_MODULES": "jax._src.compiler"}
+        return subprocess.run(command, capture_output=True, text=True, env=os.environ | logged)
+
+    first, second = generate(), generate()
+    assert "CACHE MISS for 'jit__compiled_search" in first.stderr
+    assert "CACHE MISS for 'jit__compiled_search" not in second.stderr
+    assert first.stdout == second.stdout
