@@ -1,4 +1,4 @@
-"""The search on a model small enough to enumerate: the next token depends on the last and the step."""
+"""The search, on a model small enough to enumerate."""
 
 from itertools import product
 

@@ -1,0 +1,51 @@
+"""verbalize's side of the benchmark. `finished` is when the first pass ended, compiling included."""
+
+import json
+import sys
+import time
+from pathlib import Path
+from typing import Any
+
+import jax
+
+import verbalize
+from verbalize import machine
+from verbalize.models.loading import load_model
+from verbalize.training.job import Corpus, Job
+from verbalize.training.learner import Learner
+from verbalize.training.stream import Cursor
+
+
+def train(work: dict[str, Any]) -> dict[str, Any]:
+    machine.prepare()
+    examples = [
+        verbalize.Example(tuple(verbalize.Fact(*fact) for fact in facts), (text,))
+        for facts, text, _ in work["pairs"]
+    ]
+    recipe = verbalize.Recipe(substitution=0)  # It would change the work.
+    job = Job.prepare(Corpus(examples, [], verbalize.Columns()), load_model(work["base"]), recipe)
+    learner = Learner(job.model.config, recipe, job.stream.shape, job.stream.step_rows)
+    state = learner.place(learner.initial(job.model.params))
+    ends = []
+    for number, step in enumerate(job.stream.steps(Cursor()), start=1):
+        state, _ = learner.step(state, step.rows, number)
+        if step.following.epoch > len(ends):
+            jax.block_until_ready(state)
+            ends.append(time.time())
+        if len(ends) == 2:
+            break
+    return {"finished": ends[0], "seconds": ends[1] - ends[0]}
+
+
+def generate(work: dict[str, Any], beams: str) -> dict[str, Any]:
+    generator, strategy = verbalize.load(work["model"]), verbalize.Beam(int(beams))
+    generator.generate("webnlg-2017:test", strategy)
+    finished = time.time()
+    texts = [output.text for output in generator.generate("webnlg-2017:test", strategy)]
+    return {"finished": finished, "seconds": time.time() - finished, "texts": texts}
+
+
+if __name__ == "__main__":
+    folder, task, *options = sys.argv[1:]
+    result = globals()[task](json.loads(Path(folder, "work.json").read_text()), *options)
+    print(json.dumps(result | {"name": f"verbalize, JAX {jax.__version__}"}))
