@@ -10,7 +10,7 @@ def test_train_generate_and_score_fit_together(run, tiny_run, file, tmp_path):
     data, out = file("a.csv", "Name;City;Key;Blurb\n" + rows), tmp_path / "model"
     columns = "--target", "blurb", "--ignore", "key"
     status, printed, _ = run(
-        "train", "--gin.STEPS=2", data, "--out", out, "--model", tiny_run.folder, *columns
+        "train", "--gin.TRAIN_STEPS=2", data, "--out", out, "--model", tiny_run.folder, *columns
     )
     assert status == 0
     assert "city: Tromsø\n  -> " in printed

@@ -7,6 +7,7 @@ import pytest
 from verbalize import Recipe, read_recipe
 from verbalize.errors import SettingError
 from verbalize.training.history import Evaluation, History
+from verbalize.training.recipe import macro_of
 
 
 @pytest.mark.parametrize("name", ["order_paper.gin", "gin/order_paper.gin"])
@@ -19,7 +20,7 @@ def test_the_papers_recipe_is_found_from_anywhere(name, tmp_path, monkeypatch):
 
 def test_later_settings_win(file):
     mine = file("mine.gin", "include 'order_paper.gin'\nBATCH_SIZE = 64\nPATIENCE = 5\n")
-    recipe = read_recipe(mine, bindings=["PATIENCE=None", "MODEL=google/flan-t5-base"])
+    recipe = read_recipe(mine, bindings=["PATIENCE=None", "BASE_MODEL=google/flan-t5-base"])
     assert (recipe.batch_size, recipe.patience, recipe.model) == (64, None, "google/flan-t5-base")
 
 
@@ -55,4 +56,4 @@ def test_patience_counts_failures_in_a_row_and_a_tie_is_one():
 def test_the_manual_lists_every_setting():
     manual = (Path(__file__).parents[1] / "docs/training.md").read_text()
     listed = set(re.findall(r"^\| `([A-Z_]+)`", manual, re.MULTILINE))
-    assert listed == {field.name.upper() for field in fields(Recipe)}
+    assert listed == {macro_of(field.name) for field in fields(Recipe)}

@@ -26,7 +26,7 @@ def product_dtype(precision: str) -> DTypeLike:
 @cache
 def prepare() -> None:
     """Sets the process up for speed, once, before the first computation."""
-    if jax.config.jax_compilation_cache_dir is None:
+    if jax.config.values["jax_compilation_cache_dir"] is None:
         jax.config.update("jax_compilation_cache_dir", str(user_cache_path("verbalize") / "xla"))
         jax.config.update("jax_compilation_cache_max_size", _CACHE_BYTES)
         jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.2)

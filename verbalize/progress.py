@@ -26,7 +26,7 @@ def progress_bar(title: str, start: float = 0.0) -> Iterator[Report]:
     remarks = TextColumn("{task.description}", markup=False)
     began = logged = time.monotonic()
     with Progress(*columns, remarks, console=console, transient=True, disable=not visible) as bar:
-        task = bar.add_task("", total=1, completed=start)
+        task = bar.add_task("", total=1)
 
         def report(share: float, remark: str) -> None:
             nonlocal logged

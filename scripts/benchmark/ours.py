@@ -1,4 +1,4 @@
-"""verbalize's side of the benchmark. `finished` is when the first pass ended, compiling included."""
+"""verbalize's side of the benchmark. `finished` is the end of the first pass, which compiles."""
 
 import json
 import sys

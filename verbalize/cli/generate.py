@@ -52,7 +52,7 @@ def generate(
     strategy = (
         verbalize.Sampling(n_best, **sampling)
         if sample or sampling
-        else verbalize.Beam(**{"width": max(n_best, DEFAULT_STRATEGY.width)} | beam)
+        else verbalize.Beam(**_given(width=max(n_best, DEFAULT_STRATEGY.width)) | beam)
     )
     generator = verbalize.load(model, precision or "auto")
     with progress_bar("Generating") as report:

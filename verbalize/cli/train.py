@@ -38,7 +38,7 @@ def train(
         gin_files,
         bindings,
         model=model,
-        random_seed=seed,
+        seed=seed,
         order=order,
         precision=precision,
         max_input_tokens=max_input_tokens,
@@ -81,7 +81,7 @@ def inspect(
         gin_files,
         bindings,
         model=model,
-        random_seed=seed,
+        seed=seed,
         order=order,
         max_input_tokens=max_input_tokens,
     )

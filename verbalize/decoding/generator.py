@@ -179,7 +179,7 @@ def load(model: str | os.PathLike[str], precision: str = "auto") -> Generator:
     return Generator(load_model(model), precision)
 
 
-def _is_matrix(path: jax.tree_util.KeyPath) -> bool:
+def _is_matrix(path: tuple[jax.tree_util.DictKey, ...]) -> bool:
     return path[-1].key in ("kernel", "embedding")
 
 

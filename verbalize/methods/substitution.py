@@ -60,7 +60,7 @@ class Substitution:
 
     def _name(self, old: str, rng: np.random.Generator) -> str:
         for _ in range(32):  # The article before it, `a` or `an`, must stay right.
-            name = self.beginnings[rng.integers(len(self.beginnings))]
+            name = self.beginnings[int(rng.integers(len(self.beginnings)))]
             if (name[0] in _VOWELS) == (old[0] in _VOWELS):
                 break
         parts = [self.endings[i] for i in rng.integers(len(self.endings), size=rng.integers(3))]

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from functools import cached_property
+from typing import TypeAlias
 
 from sentencepiece import SentencePieceProcessor
 from sentencepiece.sentencepiece_model_pb2 import ModelProto
@@ -11,7 +12,7 @@ from verbalize.errors import ModelError
 PAD_ID, END_ID = 0, 1
 MARKERS = SUBJECT, ATTRIBUTE, VALUE = "<S>", "<P>", "<O>"
 
-_Piece = ModelProto.SentencePiece
+_Piece: TypeAlias = ModelProto.SentencePiece
 _SPACE = "\N{LOWER ONE EIGHTH BLOCK}"  # How SentencePiece spells a space.
 
 

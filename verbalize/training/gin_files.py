@@ -3,14 +3,15 @@
 import os
 import tokenize
 from collections.abc import Iterable, Iterator
+from dataclasses import fields
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from gin import config_parser
 
-from verbalize.errors import SettingError
+from verbalize.errors import SettingError, choose
 from verbalize.records.files import read_text
-from verbalize.training.recipe import Recipe
+from verbalize.training.recipe import Recipe, macro_of
 
 _PACKAGE = Path(__file__).parents[1]
 _SHIPPED = _PACKAGE / "gin"
@@ -40,7 +41,8 @@ def read_recipe(*files: str | os.PathLike[str], bindings: Iterable[str] = ()) ->
     for file in files:
         macros.update(_macros_in(_find(Path(file), Path()), depth=0))
     macros.update(map(_binding, bindings))
-    return Recipe().updated({name: _resolve(value, macros) for name, value in macros.items()})
+    names = {macro_of(field.name): field.name for field in fields(Recipe)}
+    return Recipe(**{choose("setting", m, names): _resolve(v, macros) for m, v in macros.items()})
 
 
 def _find(name: Path, beside: Path) -> Path:

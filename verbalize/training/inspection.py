@@ -49,7 +49,7 @@ def inspect(
         for text in example.references or ("",)
     ]
     arrange = ORDERS[recipe.order]
-    pairs = [arrange(pair, Chance(recipe.random_seed, "train", i)) for i, pair in enumerate(pairs)]
+    pairs = [arrange(pair, Chance(recipe.seed, "train", i)) for i, pair in enumerate(pairs)]
     features = list(map(limited.unlimited(), pairs))
     problems = []
     try:

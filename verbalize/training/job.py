@@ -11,7 +11,7 @@ import numpy as np
 from verbalize.errors import DataError
 from verbalize.methods.features import Featurizer
 from verbalize.methods.order import ORDERS, reorder
-from verbalize.methods.pairs import Chance, pairs_of
+from verbalize.methods.pairs import Chance, Variation, pairs_of
 from verbalize.methods.substitution import Substitution
 from verbalize.models.model import Model, Usage
 from verbalize.records.columns import Columns
@@ -70,10 +70,10 @@ class Job:
     def prepare(cls, corpus: Corpus, base: Model, recipe: Recipe) -> "Job":
         featurizer = Featurizer(base.vocabulary, recipe.max_input_tokens, recipe.max_target_tokens)
         substitution = Substitution.from_vocabulary(base.vocabulary, recipe.substitution)
-        variations = [ORDERS[recipe.order], substitution]
+        variations: list[Variation] = [ORDERS[recipe.order], substitution]
         pairs = pairs_of(corpus.train)
-        stream = Stream(pairs, featurizer, variations, recipe.batch_size, recipe.random_seed)
-        dev = reorder(corpus.dev, recipe.dev_order, recipe.random_seed, "dev")
+        stream = Stream(pairs, featurizer, variations, recipe.batch_size, recipe.seed)
+        dev = reorder(corpus.dev, recipe.dev_order, recipe.seed, "dev")
         for example in dev:
             featurizer.source(example.facts, example.origin)
         sources, targets = np.array([(len(s), len(t)) for s, t in stream.plain]).T
@@ -87,6 +87,6 @@ class Job:
         identity = recipe.identity() | {
             "model": str(start.resolve()) if start.exists() else recipe.model,
             "data": fingerprint(corpus.train),
-            "dev": fingerprint(corpus.dev),
+            "dev data": fingerprint(corpus.dev),
         }
         return cls(recipe, replace(base, usage=usage), stream, dev, identity)

@@ -74,7 +74,7 @@ class Learner:
 
     def step(self, state: State, rows: Sequence[Row], number: int) -> tuple[State, float]:
         """Takes step `number`, counted from 1. Returns the loss per target token."""
-        rng = Chance(self._recipe.random_seed, "train", number).once("dropout")
+        rng = Chance(self._recipe.seed, "train", number).once("dropout")
         total = None
         for start in range(0, len(rows), self._height):
             batch = collate(rows[start : start + self._height], self._shape, self._height)

@@ -19,11 +19,11 @@ Positive = Annotated[float, Meta(gt=0, le=1e9)]
 class Recipe:
     """The defaults suit a few hundred to some thousand rows on a CPU.
 
-    In a gin file each field is a macro with its name in capitals. `docs/training.md` lists them.
+    In a gin file each field is a macro. `docs/training.md` lists them.
     """
 
     model: str = "google-t5/t5-small"
-    random_seed: Annotated[int, Meta(ge=0, lt=2**32)] = 0
+    seed: Annotated[int, Meta(ge=0, lt=2**32)] = 0
 
     order: str = "file"
     dev_order: str = "file"
@@ -53,18 +53,24 @@ class Recipe:
                 msgspec.convert(getattr(self, name), kind)
             except msgspec.ValidationError as error:
                 value = getattr(self, name)
-                raise SettingError(f"{name.upper()} cannot be {value!r}. {error}.") from None
+                raise SettingError(f"{macro_of(name)} cannot be {value!r}. {error}.") from None
         choose("order", self.order, ORDERS)
         choose("order", self.dev_order, ORDERS)
 
     def updated(self, settings: Mapping[str, Any]) -> "Recipe":
-        names = {field.name.upper(): field.name for field in fields(self)}
-        changes = {choose("setting", key.upper(), names): value for key, value in settings.items()}
+        names = {field.name: field.name for field in fields(self)}
+        changes = {choose("setting", name, names): value for name, value in settings.items()}
         return Recipe(**asdict(self) | changes)
 
     def identity(self) -> dict[str, Any]:
         """The settings that make this run what it is. The others may change when it resumes."""
         return {name: value for name, value in asdict(self).items() if name not in _MAY_CHANGE}
+
+
+def macro_of(name: str) -> str:
+    """A field's name in gin: in capitals, or as T5X has it. There, MODEL is taken."""
+    t5x = {"model": "BASE_MODEL", "seed": "RANDOM_SEED", "steps": "TRAIN_STEPS"}
+    return t5x.get(name, name.upper())
 
 
 _MAY_CHANGE = {

@@ -17,6 +17,7 @@ from verbalize.models.locating import MANIFEST
 from verbalize.models.model import Model, Params
 from verbalize.training.history import History
 from verbalize.training.learner import State
+from verbalize.training.recipe import macro_of
 
 FORMAT_VERSION = 1
 _RUN, _LOCK, _CHECKPOINTS = "run.json", ".lock", "checkpoints"
@@ -122,10 +123,8 @@ def _check_owner(path: Path, identity: dict[str, Any]) -> None:
         stored = read_json(path / _RUN, _Run, FORMAT_VERSION).identity
         changes = [
             f"other {name}"
-            if name == "data"
-            else "other dev data"
-            if name == "dev"
-            else f"{name.upper()} {stored[name]!r}, not {value!r}"
+            if name.endswith("data")
+            else f"{macro_of(name)} {stored[name]!r}, not {value!r}"
             for name, value in identity.items()
             if stored.get(name, value) != value
         ]

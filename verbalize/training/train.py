@@ -53,7 +53,7 @@ def train(
     machine.prepare()
     recipe = recipe.updated(settings)
     dtype = np.dtype(machine.product_dtype(recipe.precision))
-    corpus = Corpus.read(data, dev, columns, recipe.random_seed)
+    corpus = Corpus.read(data, dev, columns, recipe.seed)
     job = Job.prepare(corpus, load_model(recipe.model), recipe)
     devices = jax.local_devices()
     with RunFolder.claim(Path(out), job.identity) as folder:
