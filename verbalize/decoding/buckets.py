@@ -1,11 +1,13 @@
 """Cuts a job into batches of few shapes, since each shape is compiled once."""
 
+import math
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-_SHORTEST = 32
 _ROWS = 64
 _MAX_CACHE_SLOTS = 20_000
+_COMPILATION_TOKENS = 4000
+"""Compiling takes about as long as this much padding does."""
 
 
 class Shape(NamedTuple):
@@ -16,15 +18,15 @@ class Shape(NamedTuple):
 
 
 def bucket(length: float) -> int:
-    """The next of 32, 64, 96, 128, 192, 256, 384, ...
+    """The next of 16, 32, 48, 64, 96, 128, 192, 256, 384, ...
 
-    >>> [bucket(length) for length in (1, 33, 65, 97, 129, 500)]
-    [32, 64, 96, 128, 192, 512]
+    >>> [bucket(length) for length in (1, 17, 33, 65, 97, 129, 500)]
+    [16, 32, 48, 96, 128, 192, 512]
     """
-    size = _SHORTEST
+    size = 16
     while size < length:
         size *= 2
-    return size * 3 // 4 if size > 2 * _SHORTEST and length <= size * 3 // 4 else size
+    return size * 3 // 4 if size > 32 and length <= size * 3 // 4 else size
 
 
 def plan_batches(
@@ -33,9 +35,13 @@ def plan_batches(
     """Groups the inputs, by their places in `lengths`, with those of like length. Longest first."""
     waiting = sorted(range(len(lengths)), key=lengths.__getitem__)
     most_rows = min(_ROWS if width == 1 else _ROWS // 2, 1 << (len(lengths) - 1).bit_length())
+    source_length = bucket(max(lengths))
     while waiting:
-        source_length = bucket(lengths[waiting[-1]])
-        room = min(bucket(max(least_room, output_ratio * source_length)), limit)
+        tighter = bucket(lengths[waiting[-1]])
+        if (source_length - tighter) * len(waiting) > _COMPILATION_TOKENS:
+            source_length = tighter
+        usual_room = 8 * math.ceil(output_ratio * source_length / 8)
+        room = min(max(usual_room, bucket(least_room), 24), limit)
         rows = most_rows
         while rows > 1 and rows * (source_length + room * width) > _MAX_CACHE_SLOTS:
             rows //= 2

@@ -3,10 +3,9 @@
 import os
 import zlib
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property, partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import numpy as np
@@ -18,11 +17,12 @@ from verbalize.decoding.constraints import Alphabet, Writable
 from verbalize.decoding.search import Constraint, Hypotheses, search
 from verbalize.decoding.strategies import Beam, Strategy
 from verbalize.errors import ModelError, SettingError
+from verbalize.flax_models.frozen import freeze
 from verbalize.flax_models.t5 import T5
 from verbalize.methods.features import Featurizer
 from verbalize.methods.order import reorder
 from verbalize.models.loading import load_model
-from verbalize.models.model import Model, Params
+from verbalize.models.model import Model
 from verbalize.progress import Report
 from verbalize.records.columns import Columns
 from verbalize.records.reading import Data, read
@@ -31,8 +31,7 @@ from verbalize.text.vocabulary import END_ID, PAD_ID
 DEFAULT_STRATEGY = Beam(4)
 MAX_OUTPUT_TOKENS = 4096
 _ANY_COLUMNS = Columns()
-# Much of a step runs on one core, so two searches at once keep a CPU busier than one does.
-_STREAMS = 2
+_SPARE_ROOM = 1.3
 
 
 @dataclass(frozen=True)
@@ -60,10 +59,7 @@ class Generator:
         self.vocabulary, self.usage = model.vocabulary, model.usage
         self._network = T5(model.config, dtype)
         self._writable = Writable.of(model.vocabulary, model.config.vocabulary_size)
-        self._params = jax.tree.map_with_path(
-            lambda path, x: jax.device_put(x.astype(dtype) if _is_matrix(path) else x),
-            jax.device_get(model.params),
-        )
+        self._variables = freeze(model.params, dtype)
 
     def generate(
         self,
@@ -108,31 +104,21 @@ class Generator:
         waiting = list(range(len(requests)))
         least_room = max(len(request.prefix) for request in requests) + 1
         total_tokens, done_tokens = sum(len(request.source) for request in requests), 0
-        pool = ThreadPoolExecutor(_STREAMS)
-        try:
-            while waiting:
-                lengths = [len(requests[i].source) for i in waiting]
-                plan = plan_batches(
-                    lengths, strategy.width, self.usage.output_ratio, least_room, limit
-                )
-                jobs = []
-                for shape, places in plan:
-                    members = [waiting[place] for place in places]
-                    batch = [requests[i] for i in members]
-                    job = pool.submit(self._search, batch, shape, strategy, limit, seed)
-                    jobs.append((shape, members, job))
-                waiting = []
-                for shape, members, job in jobs:
-                    for i, output in zip(members, job.result(), strict=True):
-                        if output is None:  # It starts again, with more room.
-                            waiting.append(i)
-                            least_room = max(least_room, 2 * shape.room)
-                        else:
-                            outputs[i] = output
-                            done_tokens += len(requests[i].source)
-                    report(done_tokens / total_tokens, f"{len(outputs)} of {len(requests)} inputs")
-        finally:
-            pool.shutdown(cancel_futures=True)
+        ratio = _SPARE_ROOM * self.usage.output_ratio
+        while waiting:
+            lengths, unfinished = [len(requests[i].source) for i in waiting], []
+            for shape, places in plan_batches(lengths, strategy.width, ratio, least_room, limit):
+                members = [waiting[place] for place in places]
+                found = self._search([requests[i] for i in members], shape, strategy, limit, seed)
+                for i, output in zip(members, found, strict=True):
+                    if output is None:  # It starts again, with more room.
+                        unfinished.append(i)
+                        least_room = max(least_room, 2 * shape.room)
+                    else:
+                        outputs[i] = output
+                        done_tokens += len(requests[i].source)
+                report(done_tokens / total_tokens, f"{len(outputs)} of {len(requests)} inputs")
+            waiting = unfinished
         return [outputs[i] for i in range(len(requests))]
 
     def _search(
@@ -149,7 +135,14 @@ class Generator:
             constraints += (self._alphabet.prefixes(prefixes, shape.rows, shape.room),)
         found, done = jax.device_get(
             _compiled_search(
-                self._network, strategy, shape.room, self._params, source, constraints, seeds, limit
+                self._network,
+                strategy,
+                shape.room,
+                self._variables,
+                source,
+                constraints,
+                seeds,
+                limit,
             )
         )
         return [
@@ -179,22 +172,18 @@ def load(model: str | os.PathLike[str], precision: str = "auto") -> Generator:
     return Generator(load_model(model), precision)
 
 
-def _is_matrix(path: tuple[jax.tree_util.DictKey, ...]) -> bool:
-    return path[-1].key in ("kernel", "embedding")
-
-
 @partial(jax.jit, static_argnums=(0, 1, 2))
 def _compiled_search(
     network: T5,
     strategy: Strategy,
     room: int,
-    params: Params,
+    variables: dict[str, Any],
     source: Int[Array, "B S"],
     constraints: tuple[Constraint, ...],
     seeds: UInt32[Array, " B"],
     limit: int,
 ) -> tuple[Hypotheses, Bool[Array, " B"]]:
-    apply = partial(network.apply, {"params": params})
+    apply = partial(network.apply, variables)
     return search(
         partial(apply, method="step"),
         apply(source, strategy.width, room, method="start"),

@@ -10,10 +10,11 @@ from jaxtyping import Array, Bool, Float, Int
 
 from verbalize.flax_models.dropout import Dropout
 from verbalize.flax_models.layers import Dense
-from verbalize.flax_models.products import product
+from verbalize.flax_models.products import multiply, product
 
 # Finite, so that a padding position, which sees nothing, yields no NaN.
 _HIDDEN = -1e10
+_FEW_QUERIES = 8
 
 
 class Memory(NamedTuple):
@@ -63,10 +64,21 @@ class Attention(nn.Module):
         bias: Float[Array, "#B #H #T S"],
         dropout: Dropout,
     ) -> Float[Array, "B T D"]:
-        logits = product("bhte,bhes->bhts", self._heads(self.query(x)), memory.keys, self.dtype)
+        logits = self._product(self._heads(self.query(x)), memory.keys)
         weights = dropout(jax.nn.softmax(logits + bias), *self.path)
-        mixed = product("bhts,bhse->bhte", weights, memory.values, self.dtype)
+        mixed = self._product(weights, memory.values)
         return self.out(mixed.swapaxes(1, 2).reshape(*x.shape[:2], -1))
+
+    def _product(
+        self, left: Float[Array, "B H T I"], right: Float[Array, "B H I O"]
+    ) -> Float[Array, "B H T O"]:
+        queries = left.shape[2]
+        if queries > _FEW_QUERIES:
+            return product("bhti,bhio->bhto", left, right, self.dtype)
+        # A search step is bound by reading the memory, and rounding it would read it twice.
+        # XLA's product of a single row is slower than that of two.
+        left = jnp.pad(left, ((0, 0), (0, 0), (0, int(queries == 1)), (0, 0)))
+        return multiply("bhti,bhio->bhto", left, right)[:, :, :queries]
 
     def _heads(self, x: Float[Array, "B T HE"]) -> Float[Array, "B H T E"]:
         return x.reshape(*x.shape[:2], self.heads, self.head_features).swapaxes(1, 2)

@@ -10,6 +10,7 @@ from jax.typing import DTypeLike
 from jaxtyping import Array, Float, Int
 
 from verbalize.flax_models.dropout import Dropout
+from verbalize.flax_models.frozen import FROZEN
 from verbalize.flax_models.products import product
 
 ACTIVATIONS: dict[str, Callable[[Array], Array]] = {
@@ -29,9 +30,13 @@ class Dense(nn.Module):
 
     @nn.compact
     def __call__(self, x: Float[Array, "... I"]) -> Float[Array, "... O"]:
-        initial = nn.initializers.variance_scaling(self.initial_variance, "fan_in", "normal")
-        kernel = param_with_axes("kernel", initial, (x.shape[-1], self.features), axes=self.axes)
-        rows = product("ni,io->no", x.reshape(-1, x.shape[-1]), kernel, self.dtype)
+        rows, shape = x.reshape(-1, x.shape[-1]), (x.shape[-1], self.features)
+        if frozen := self.get_variable(FROZEN, "kernel"):
+            rows = frozen(rows)
+        else:
+            initial = nn.initializers.variance_scaling(self.initial_variance, "fan_in", "normal")
+            kernel = param_with_axes("kernel", initial, shape, axes=self.axes)
+            rows = product("ni,io->no", rows, kernel, self.dtype)
         return rows.reshape(*x.shape[:-1], self.features)
 
 
@@ -41,16 +46,22 @@ class Embedding(nn.Module):
     dtype: DTypeLike
 
     def setup(self) -> None:
-        shape = (self.size, self.features)
-        self.table = param_with_axes(
-            "embedding", nn.initializers.normal(1.0), shape, axes=("vocab", "embed")
+        self.frozen = self.get_variable(FROZEN, "embedding")
+        shape, initial = (self.size, self.features), nn.initializers.normal(1.0)
+        self.table = (
+            self.frozen.rows
+            if self.frozen
+            else param_with_axes("embedding", initial, shape, axes=("vocab", "embed"))
         )
 
     def __call__(self, ids: Int[Array, "..."]) -> Float[Array, "... D"]:
         return jnp.asarray(self.table)[ids].astype(jnp.float32)
 
     def logits(self, x: Float[Array, "... D"]) -> Float[Array, "... V"]:
-        rows = product("nd,vd->nv", x.reshape(-1, self.features), self.table, self.dtype)
+        rows = x.reshape(-1, self.features)
+        rows = (
+            self.frozen(rows) if self.frozen else product("nd,vd->nv", rows, self.table, self.dtype)
+        )
         return rows.reshape(*x.shape[:-1], self.size)
 
 

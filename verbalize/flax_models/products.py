@@ -17,7 +17,8 @@ def product(spec: str, left: Array, right: Array, dtype: DTypeLike) -> Array:
     return _product(spec, dtype, left.astype(jnp.float32), right.astype(jnp.float32))
 
 
-def _einsum(spec: str, left: Array, right: Array) -> Array:
+def multiply(spec: str, left: Array, right: Array) -> Array:
+    """An einsum of operands that are narrow already."""
     # Accelerators otherwise round float32 operands silently.
     precision = jax.lax.Precision.HIGHEST if left.dtype == jnp.float32 else None
     return jnp.einsum(spec, left, right, precision=precision, preferred_element_type=jnp.float32)
@@ -27,7 +28,7 @@ def _forward(
     spec: str, dtype: DTypeLike, left: Array, right: Array
 ) -> tuple[Array, tuple[Array, Array]]:
     operands = left.astype(dtype), right.astype(dtype)
-    return _einsum(spec, *operands), operands
+    return multiply(spec, *operands), operands
 
 
 def _backward(
@@ -37,8 +38,8 @@ def _backward(
     left_axes, right_axes, result_axes = spec.replace("->", ",").split(",")
     cotangent = cotangent.astype(dtype)
     return (
-        _einsum(f"{result_axes},{right_axes}->{left_axes}", cotangent, right),
-        _einsum(f"{left_axes},{result_axes}->{right_axes}", left, cotangent),
+        multiply(f"{result_axes},{right_axes}->{left_axes}", cotangent, right),
+        multiply(f"{left_axes},{result_axes}->{right_axes}", left, cotangent),
     )
 
 

@@ -18,7 +18,7 @@ class Usage:
     max_input_tokens: int = 512
     max_output_tokens: int = 256
     output_ratio: float = 1.0
-    """Output tokens per input token that few texts exceed. It sizes buffers and cuts nothing."""
+    """The usual output tokens per input token. It sizes buffers and cuts nothing."""
 
 
 @dataclass(frozen=True)

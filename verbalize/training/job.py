@@ -81,7 +81,7 @@ class Job:
             corpus.columns,
             recipe.max_input_tokens,
             max_output_tokens=min(max(_LEAST_OUTPUT_TOKENS, 2 * int(targets.max())), 4096),
-            output_ratio=round(float(np.quantile(targets / sources, 0.9)), 2),
+            output_ratio=round(float(targets.sum() / sources.sum()), 2),
         )
         start = Path(recipe.model)
         identity = recipe.identity() | {
