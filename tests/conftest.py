@@ -83,7 +83,7 @@ def tiny_run(tiny_base, cafes, tmp_path_factory):
     """Trained until it writes sentences of varied length that end."""
     out = tmp_path_factory.mktemp("run")
     settings = {"learning_rate": 0.03, "substitution": 0, "dropout_rate": 0, "min_eval_steps": 1000}
-    return verbalize.train(cafes, out, model=str(tiny_base), steps=200, **settings)
+    return verbalize.train(cafes, out, model=str(tiny_base), steps=300, **settings)
 
 
 @pytest.fixture

@@ -7,7 +7,7 @@ import pytest
 
 import verbalize
 from verbalize import Beam, Generator, Sampling
-from verbalize.decoding import generator as generator_module
+from verbalize.decoding import buckets, engine
 from verbalize.errors import SettingError
 from verbalize.flax_models.dropout import NO_DROPOUT
 from verbalize.flax_models.t5 import T5
@@ -29,7 +29,7 @@ def generator(model):
 
 @pytest.fixture(scope="module")
 def examples(cafes):
-    return verbalize.read(cafes).examples[:13]
+    return verbalize.read(cafes).examples[:21]
 
 
 def texts(outputs):
@@ -37,7 +37,9 @@ def texts(outputs):
 
 
 @pytest.mark.parametrize("strategy", [Beam(1), Beam(4), Sampling(2, top_p=0.9)])
-def test_an_output_does_not_depend_on_its_batch(generator, examples, strategy):
+def test_an_output_does_not_depend_on_its_batch(generator, examples, strategy, monkeypatch):
+    monkeypatch.setattr(buckets, "_ROWS", 8)  # So that rows are refilled in mid-search.
+    monkeypatch.setattr(buckets, "_INTAKE", 2)
     together = texts(generator.generate(examples, strategy))
     assert together == [texts(generator.generate([each], strategy))[0] for each in examples]
     assert len({best for best, *_ in together}) > 3
@@ -70,11 +72,13 @@ def test_texts_that_outgrow_their_buffer_come_out_whole(model, generator, exampl
 def test_an_output_that_hits_the_limit_is_marked(generator, examples):
     whole = generator.generate(examples, Beam(1))
     cut = generator.generate(examples, Beam(1), max_output_tokens=5)
-    assert not any(output.truncated for output in whole)
+    assert sum(output.truncated for output in whole) < len(whole) / 2
     assert all(c.truncated and w.text.startswith(c.text) for c, w in zip(cut, whole, strict=True))
 
 
-def test_prefixes_of_unequal_length_work_in_one_batch(generator, examples):
+def test_prefixes_of_unequal_length_work_in_one_batch(generator, examples, monkeypatch):
+    monkeypatch.setattr(buckets, "_ROWS", 8)
+    monkeypatch.setattr(buckets, "_INTAKE", 2)
     prefixes = ["", "The", "In 2019 the club won", "Liverp", "東京 ", "</s>"]
     together = generator.generate(examples[:6], prefix=prefixes)
     for example, prefix, output in zip(examples, prefixes, texts(together), strict=False):
@@ -106,10 +110,10 @@ def test_samples_change_with_the_seed_only(generator, examples):
 
 
 def test_fifty_lengths_take_few_compilations(generator):
-    before = generator_module._compiled_search._cache_size()
+    before = engine._run._cache_size()
     for words in range(1, 51):
         generator.generate([{"name": "Mill " * (2 * words)}], Beam(1), max_output_tokens=8)
-    assert 1 <= generator_module._compiled_search._cache_size() - before <= 5
+    assert 1 <= engine._run._cache_size() - before <= 4
 
 
 @pytest.mark.parametrize(

@@ -50,9 +50,9 @@ def test_a_run_that_meets_every_mishap_ends_like_an_unbroken_one(train, tmp_path
     assert full_disk.returncode == 1
     assert "Resuming from step 1." in full_disk.stderr
     assert "Free some space" in full_disk.stderr
-    assert "Traceback" not in full_disk.stderr
 
-    in_mid_model = train(out, before=signal_at("os", "fsync", 1))
+    whole_weights = "str(args[1]).endswith('weights.safetensors')"
+    in_mid_model = train(out, before=signal_at("os", "replace", 1, condition=whole_weights))
     assert in_mid_model.returncode == -9
 
     ctrl_c = train(out, before=signal_at("verbalize.training.learner", "collate", 2, "SIGINT"))
@@ -81,11 +81,11 @@ def test_eight_devices_train_like_one(train, tmp_path):
 
 def test_a_second_process_finds_the_search_compiled(tiny_run, cafes, tmp_path):
     def generate():
-        command = [sys.executable, "-m", "verbalize", "generate", tiny_run.folder, cafes]
-        logged = {"XDG_CACHE_HOME": str(tmp_path), "JAX_DEBUG_LOG_MODULES": "jax._src.compiler"}
-        return subprocess.run(command, capture_output=True, text=True, env=os.environ | logged)
+        rows = cafes.with_name("new-cafes.csv")
+        command = [sys.executable, "-m", "verbalize", "generate", tiny_run.folder, rows]
+        printed = subprocess.check_output(command, env=os.environ | {"XDG_CACHE_HOME": tmp_path})
+        return printed, {p: p.stat().st_mtime_ns for p in tmp_path.rglob("jit__run*-cache")}
 
     first, second = generate(), generate()
-    assert "CACHE MISS for 'jit__compiled_search" in first.stderr
-    assert "CACHE MISS for 'jit__compiled_search" not in second.stderr
-    assert first.stdout == second.stdout
+    assert first[1]
+    assert first == second

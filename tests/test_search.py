@@ -10,7 +10,7 @@ from scipy.special import log_softmax, softmax
 from scipy.stats import chisquare
 
 from verbalize import Beam, Sampling
-from verbalize.decoding.search import search
+from verbalize.decoding.search import Search
 from verbalize.decoding.strategies import top_tokens
 
 END = 1
@@ -23,11 +23,11 @@ def run_search(tables, strategy):
     def step(position, last, parents):
         return jnp.asarray(tables)[jnp.arange(batch)[:, None], position, last], position + 1
 
-    keys = jax.random.split(jax.random.key(0), batch)
-    sizes = {"room": room, "limit": room, "start_id": 0, "end_id": END}
-    found, done = search(step, 0, strategy, (), wanted=jnp.ones(batch, bool), keys=keys, **sizes)
-    assert done.all()
-    return jax.device_get(found)
+    wanted, seeds = jnp.ones(batch, bool), jnp.arange(batch, dtype=jnp.uint32)
+    search = Search.begin(0, strategy, (), wanted=wanted, seeds=seeds, room=room, start_id=0)
+    search = search.run(step, strategy, limit=room, end_id=END, until_idle=batch)
+    assert search.done.all()
+    return jax.device_get(search.finished)
 
 
 def all_texts(table):

@@ -45,7 +45,7 @@ def pair(request, tiny_spiece, tmp_path_factory):
     torch.manual_seed(0)
     tied = request.param == "relu"
     config = transformers.T5Config(
-        ROWS,
+        vocab_size=ROWS,
         **{"d_model": 32, "d_kv": 8, "num_heads": 3, "d_ff": 40, "num_layers": 2},
         num_decoder_layers=3,
         feed_forward_proj=request.param,

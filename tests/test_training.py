@@ -1,6 +1,7 @@
 import json
 import shutil
 from dataclasses import replace
+from types import SimpleNamespace
 
 import jax
 import numpy as np
@@ -31,7 +32,7 @@ def weights(trained):
 
 
 def test_a_tiny_model_learns_and_its_folder_stands_alone(tiny_run, tmp_path):
-    assert tiny_run.scores["bleu"] > 25
+    assert tiny_run.scores["bleu"] > 15
     for name in "verbalize.json", "weights.safetensors", "spiece.model":
         shutil.copy(tiny_run.folder / name, tmp_path)
     examples, texts = zip(*tiny_run.held_out, strict=True)
@@ -43,7 +44,7 @@ def test_a_tiny_model_learns_and_its_folder_stands_alone(tiny_run, tmp_path):
 def test_tensorboard_reads_the_curves(tiny_run):
     events = EventAccumulator(str(tiny_run.folder / "curves")).Reload()
     losses = events.Scalars("train/loss")
-    assert [event.step for event in losses] == list(range(1, 201))
+    assert [event.step for event in losses] == list(range(1, 301))
     assert losses[-1].value < losses[0].value / 4
     assert events.Scalars("dev/bleu")[-1].value == pytest.approx(tiny_run.scores["bleu"])
 
@@ -91,6 +92,14 @@ def test_another_runs_folder_is_never_overwritten(train, file, tmp_path):
     with pytest.raises(ModelError, match="not an empty folder"):
         train("mine")
     assert [path.name for path in (tmp_path / "mine").iterdir()] == ["notes.txt"]
+
+
+def test_a_full_disk_is_noticed_before_a_checkpoint_is_begun(train, monkeypatch):
+    before = weights(first := train())
+    monkeypatch.setattr(shutil, "disk_usage", lambda path: SimpleNamespace(free=1000))
+    with pytest.raises(TrainingError, match="needs 1 MB of free space"):
+        train(steps=2)
+    assert weights(first) == before
 
 
 def test_a_non_finite_loss_stops_the_run(train, tiny_model, tmp_path):

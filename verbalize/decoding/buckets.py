@@ -1,13 +1,15 @@
-"""Cuts a job into batches of few shapes, since each shape is compiled once."""
+"""Divides a job among few shapes, since each shape is compiled once."""
 
 import math
 from collections.abc import Iterator, Sequence
+from itertools import groupby
 from typing import NamedTuple
 
-_ROWS = 64
+_ROWS, _INTAKE = 64, 8
 _MAX_CACHE_SLOTS = 20_000
-_COMPILATION_TOKENS = 4000
-"""Compiling takes about as long as this much padding does."""
+_LEAST_LENGTH = 64
+_NEW_SHAPE_TOKENS = 3000
+"""Compiling a shape, and running it empty at the end, takes as long as this much padding."""
 
 
 class Shape(NamedTuple):
@@ -16,34 +18,44 @@ class Shape(NamedTuple):
     room: int
     """The longest output that fits."""
 
+    @property
+    def intake(self) -> int:
+        """How many new inputs are encoded and admitted at once."""
+        return min(self.rows, _INTAKE)
 
-def bucket(length: float) -> int:
+
+def bucket(length: int) -> int:
     """The next of 16, 32, 48, 64, 96, 128, 192, 256, 384, ...
 
     >>> [bucket(length) for length in (1, 17, 33, 65, 97, 129, 500)]
     [16, 32, 48, 96, 128, 192, 512]
     """
-    size = 16
-    while size < length:
-        size *= 2
+    size = max(16, _power_of_two(length))
     return size * 3 // 4 if size > 32 and length <= size * 3 // 4 else size
 
 
-def plan_batches(
+def plan_shapes(
     lengths: Sequence[int], width: int, output_ratio: float, least_room: int, limit: int
 ) -> Iterator[tuple[Shape, list[int]]]:
     """Groups the inputs, by their places in `lengths`, with those of like length. Longest first."""
-    waiting = sorted(range(len(lengths)), key=lengths.__getitem__)
-    most_rows = min(_ROWS if width == 1 else _ROWS // 2, 1 << (len(lengths) - 1).bit_length())
-    source_length = bucket(max(lengths))
-    while waiting:
-        tighter = bucket(lengths[waiting[-1]])
-        if (source_length - tighter) * len(waiting) > _COMPILATION_TOKENS:
-            source_length = tighter
+    order = sorted(range(len(lengths)), key=lambda place: -lengths[place])
+    groups: dict[int, list[int]] = {}
+    # Small jobs come often and in all lengths, so they share coarser shapes.
+    coarse = max(_LEAST_LENGTH, _power_of_two(max(lengths)))
+    current = coarse if len(lengths) <= _INTAKE else bucket(max(lengths))
+    for tighter, members in groupby(order, key=lambda place: bucket(lengths[place])):
+        places = list(members)
+        if (current - tighter) * len(places) > _NEW_SHAPE_TOKENS:
+            current = tighter
+        groups.setdefault(current, []).extend(places)
+    for source_length, places in groups.items():
         usual_room = 8 * math.ceil(output_ratio * source_length / 8)
-        room = min(max(usual_room, bucket(least_room), 24), limit)
-        rows = most_rows
+        room = min(max(usual_room, bucket(least_room), 32), limit)
+        rows = min(_ROWS if width == 1 else _ROWS // 2, _power_of_two(len(places)))
         while rows > 1 and rows * (source_length + room * width) > _MAX_CACHE_SLOTS:
             rows //= 2
-        yield Shape(rows, source_length, room), waiting[-rows:]
-        del waiting[-rows:]
+        yield Shape(rows, source_length, room), places
+
+
+def _power_of_two(least: int) -> int:
+    return 1 << (least - 1).bit_length()

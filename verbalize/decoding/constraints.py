@@ -23,7 +23,7 @@ class Writable(NamedTuple):
         mask[END_ID] = True
         return cls(mask)
 
-    def allowed(self, history: Int[Array, "B K T"], step: Int[Array, ""]) -> Bool[Array, " V"]:
+    def allowed(self, history: Int[Array, "B K T"], steps: Int[Array, " B"]) -> Bool[Array, " V"]:
         return jnp.asarray(self.mask)
 
 
@@ -41,9 +41,12 @@ class Prefixes(NamedTuple):
     last: Int[np.ndarray, "B T"]
     ranks: Int[np.ndarray, " V"]
 
-    def allowed(self, history: Int[Array, "B K T"], step: Int[Array, ""]) -> Bool[Array, "B K V"]:
-        due, first, last = (jnp.asarray(table)[:, step, None, None] for table in self[:3])
-        ahead = jnp.arange(history.shape[-1]) >= step
+    def allowed(
+        self, history: Int[Array, "B K T"], steps: Int[Array, " B"]
+    ) -> Bool[Array, "B K V"]:
+        rows = jnp.arange(len(steps))
+        due, first, last = (jnp.asarray(table)[rows, steps, None, None] for table in self[:3])
+        ahead = jnp.arange(history.shape[-1]) >= steps[:, None, None]
         following = ((history == self.tokens[:, None]) | ahead).all(axis=-1, keepdims=True)
         completes = (first <= self.ranks) & (self.ranks < last)
         return (due < 0) | ~following | completes | (jnp.arange(len(self.ranks)) == due)

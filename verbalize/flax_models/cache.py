@@ -11,8 +11,9 @@ from verbalize.flax_models.attention import Memory
 class DecoderCache(struct.PyTreeNode):
     """Keys and values for K hypotheses per input, one `Memory` per layer.
 
-    The hypotheses of an input are K queries into shared memories. Step t writes slots tK to
-    tK + K - 1 and nothing is moved afterwards: when beams are reordered, only `ancestors` changes.
+    The hypotheses of an input are K queries into shared memories. Each step writes the next K
+    slots of a ring, and nothing is moved afterwards: when beams are reordered, or a row takes a new
+    input, only `ancestors` changes.
     """
 
     source: tuple[Memory, ...]
@@ -35,12 +36,13 @@ class DecoderCache(struct.PyTreeNode):
     @property
     def slot(self) -> Int[Array, ""]:
         """The first of the K slots that this step writes."""
-        return self.step * self.ancestors.shape[1]
+        _, width, slots = self.ancestors.shape
+        return self.step * width % slots
 
     def offsets(self) -> Int[Array, "1 1 TK"]:
         """Each slot's position relative to this step."""
         _, width, slots = self.ancestors.shape
-        return (jnp.arange(slots) // width - self.step)[None, None]
+        return -((self.step - jnp.arange(slots) // width) % (slots // width))[None, None]
 
     def branch(self, parents: Int[Array, "B K"]) -> "DecoderCache":
         """Lets each hypothesis see what its parent saw, and its own new token."""

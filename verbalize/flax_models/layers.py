@@ -10,7 +10,7 @@ from jax.typing import DTypeLike
 from jaxtyping import Array, Float, Int
 
 from verbalize.flax_models.dropout import Dropout
-from verbalize.flax_models.frozen import FROZEN
+from verbalize.flax_models.frozen import FROZEN, FrozenMatrix
 from verbalize.flax_models.products import product
 
 ACTIVATIONS: dict[str, Callable[[Array], Array]] = {
@@ -31,7 +31,8 @@ class Dense(nn.Module):
     @nn.compact
     def __call__(self, x: Float[Array, "... I"]) -> Float[Array, "... O"]:
         rows, shape = x.reshape(-1, x.shape[-1]), (x.shape[-1], self.features)
-        if frozen := self.get_variable(FROZEN, "kernel"):
+        frozen: FrozenMatrix | None = self.get_variable(FROZEN, "kernel")
+        if frozen:
             rows = frozen(rows)
         else:
             initial = nn.initializers.variance_scaling(self.initial_variance, "fan_in", "normal")
@@ -46,7 +47,7 @@ class Embedding(nn.Module):
     dtype: DTypeLike
 
     def setup(self) -> None:
-        self.frozen = self.get_variable(FROZEN, "embedding")
+        self.frozen: FrozenMatrix | None = self.get_variable(FROZEN, "embedding")
         shape, initial = (self.size, self.features), nn.initializers.normal(1.0)
         self.table = (
             self.frozen.rows

@@ -1,11 +1,14 @@
 """A run's folder: whose it is, its checkpoints, and the model that it leaves."""
 
+import math
+import shutil
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import jax
 import msgspec
 import orbax.checkpoint as ocp
 from filelock import FileLock, Timeout
@@ -93,6 +96,10 @@ class RunFolder:
             history=ocp.args.JsonSave(msgspec.to_builtins(history)),
         )
         with self.writing():
+            # Orbax survives a full disk, but buries the message under its threads' tracebacks.
+            needed = sum(array.nbytes for array in jax.tree.leaves(arrays))
+            if shutil.disk_usage(self.path).free < needed:
+                raise OSError(f"a checkpoint needs {math.ceil(needed / 1e6)} MB of free space")
             self._manager.save(history.step, args=items)
 
     def publish(self, model: Model) -> None:
