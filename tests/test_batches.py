@@ -10,7 +10,8 @@ from hypothesis import strategies as st
 from verbalize import Columns, Recipe, read
 from verbalize.methods.features import Features
 from verbalize.training import stream as stream_module
-from verbalize.training.job import Corpus, Job
+from verbalize.training.corpus import Corpus
+from verbalize.training.job import Job
 from verbalize.training.learner import Learner
 from verbalize.training.packing import RowShape, pack
 from verbalize.training.stream import Cursor

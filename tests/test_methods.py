@@ -4,10 +4,10 @@ from collections import Counter
 import pytest
 from scipy.stats import chisquare
 
-from verbalize import Fact, read
+from verbalize import Example, Fact, read
 from verbalize.errors import DataError
 from verbalize.methods.features import Featurizer
-from verbalize.methods.order import ORDERS
+from verbalize.methods.order import ORDERS, reorder
 from verbalize.methods.pairs import Chance, Pair, pairs_of
 from verbalize.methods.substitution import Substitution
 
@@ -81,3 +81,23 @@ def test_substitution_keeps_the_winner(substitute):
     scores = [substitute(Pair(facts, "Won 102 to 101.", ""), item).facts for item in range(100)]
     assert all(int(home.value) > int(away.value) for home, away in scores)
     assert len(set(scores)) > 10
+
+
+@pytest.mark.parametrize(
+    ("values", "text"),
+    [
+        (["1200", "200"], "It costs 1,200 with a deposit of 200."),
+        (["100"], "She scored 100 out of 100."),
+        (["112", "105"], "They won 112-105, by 7 points."),
+        (["1998", "1999"], "It ran in 1998-99."),
+    ],
+)
+def test_substitution_leaves_numbers_on_which_others_depend(substitute, values, text):
+    pair = Pair(tuple(Fact("", "figure", value) for value in values), text, "")
+    assert {substitute(pair, item) for item in range(20)} == {pair}
+
+
+def test_a_shuffled_input_does_not_depend_on_its_place():
+    examples = [Example(PAIR.facts), Example(PAIR.facts[:5])]
+    shuffled = reorder(examples, "shuffled", 0, "test")
+    assert examples != shuffled == reorder(examples[::-1], "shuffled", 0, "test")[::-1]

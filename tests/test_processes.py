@@ -49,7 +49,7 @@ def test_a_run_that_meets_every_mishap_ends_like_an_unbroken_one(train, tmp_path
     full_disk = train(out, before=FILE_SIZE_LIMIT)
     assert full_disk.returncode == 1
     assert "Resuming from step 1." in full_disk.stderr
-    assert "Free some space" in full_disk.stderr
+    assert "free some space" in full_disk.stderr
 
     whole_weights = "str(args[1]).endswith('weights.safetensors')"
     in_mid_model = train(out, before=signal_at("os", "replace", 1, condition=whole_weights))

@@ -18,6 +18,10 @@ def test_the_papers_recipe_is_found_from_anywhere(name, tmp_path, monkeypatch):
     assert (recipe.substitution, recipe.average_weights, recipe.min_eval_steps) == (0, False, 1)
 
 
+def test_a_named_option_acts_like_its_macro():
+    assert read_recipe("order_paper.gin", order="shuffled").dev_order == "shuffled"
+
+
 def test_later_settings_win(file):
     mine = file("mine.gin", "include 'order_paper.gin'\nBATCH_SIZE = 64\nPATIENCE = 5\n")
     recipe = read_recipe(mine, bindings=["PATIENCE=None", "BASE_MODEL=google/flan-t5-base"])

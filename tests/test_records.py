@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from verbalize import Columns, Fact, read
+from verbalize import Columns, Example, Fact, read
 from verbalize.errors import DataError
 from verbalize.records import files
 
@@ -41,6 +41,9 @@ def test_cells_stay_strings_and_blanks_are_left_out(file):
         "Our cafes,,\n,,\n" + CLEAN,
         "Exported in May, by Ann\n\n" + CLEAN,
         "sep=,\n" + CLEAN,
+        "Cafes of Norway, 2024\n" + CLEAN,
+        "Exported:,2024-01-01,by Ann\n\n" + CLEAN,
+        CLEAN.replace("Zizzi,", "name,eatType,text\nZizzi,"),
         ',name,eatType,text\n0,Aromi,pub,"Aromi, a pub."\n1,Zizzi,cafe,Zizzi is a cafe.\n',
     ],
 )
@@ -133,6 +136,10 @@ def test_a_trained_model_never_reads_the_sentences_and_fixes_the_column_order(ca
         ("a.csv", "a,text\nx,one, two\nz,one, two\n", "row 2: 3 cells, but the header has 2"),
         ("a.csv", "a,b,text\nx,y,z\nx,y\nq,r,s\n", "row 3: 2 cells"),
         ("a.csv", 'a,text\nx,y\nz,"open\nq,r\n', "row 3: .*quotation"),
+        ("a.csv", "a,text\n\nx,one, two\nz,one, two\n", "row 3: 3 cells"),
+        ("a.tsv", 'a\tb\ttext\nA\t"\tone\nB\t"\ttwo\n', "row 2: a quotation mark may open"),
+        ("a.json", '{"a": ["x", "y"], "text": ["X.", "Y."]}', "a whole table in one object"),
+        ("a.xml", '<?xml version="1.0" encoding="ansi"?><b/>', "not valid XML"),
         ("a.csv", "a,,text\nx,y,z\n", "has no name"),
         ("a.csv", "a,text\nTromsø,x\n".encode("cp1252"), "line 2: the text is not UTF-8"),
         ("a.csv", "a,text\n", "holds no records"),
@@ -183,3 +190,76 @@ def test_a_folder_with_splits_never_mixes_them(file, tmp_path):
     assert names(tmp_path, split="train") == ["cafes-train.csv"]
     assert names(f"{tmp_path}:dev", split="train") == ["valid.csv"]
     assert names(tmp_path) == names(tmp_path / "test") == ["test/a.csv", "test/b.csv"]
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        ("data/train.csv", "data/test.csv"),
+        ("cafesTrain.csv", "cafesTest.csv"),
+        ("blood_test_train.csv", "blood_test_test.csv"),
+        ("train_stations_train.csv", "train_stations_test.csv"),
+    ],
+)
+def test_the_test_split_stays_out_of_training_however_it_is_named(file, tmp_path, names):
+    for name in names:
+        file(name, f"file,text\n{name},T.\n")
+    assert [facts[0].value for facts, _ in content(tmp_path, split="train")] == [names[0]]
+
+
+@pytest.mark.parametrize(
+    ("stray", "saved", "message"),
+    [
+        ("train_and_test.csv", "a,text\nx,T.\n", "named for both train and test"),
+        ("test2.jsonl", '{"text": "T.", "truncated": false, "score": 0}', "has other columns"),
+    ],
+)
+def test_a_stray_file_in_a_folder_is_refused(file, tmp_path, stray, saved, message):
+    file("train.csv", "a,text\nx,T.\n"), file("test.csv", "a,text\nx,T.\n"), file(stray, saved)
+    with pytest.raises(DataError, match=message):
+        read(tmp_path)
+
+
+@pytest.mark.parametrize(("target", "other"), [("ref-1", "ref-2"), ("text", "reference")])
+def test_a_second_column_of_sentences_does_not_become_a_fact(target, other):
+    rows = [{"name": "A", target: "A is a pub.", other: "A is one pub."}]
+    with pytest.raises(DataError, match=f"'{other}' seems to hold sentences"):
+        read(rows, Columns(target))
+    assert content(rows, Columns(target, ignore=other)) == [
+        ((("", "name", "A"),), ("A is a pub.",))
+    ]
+
+
+def test_columns_that_only_resemble_a_target_are_facts():
+    ((facts, _),) = content([{"output 2019": "5 MW", "ref": "A7", "text": "T."}], Columns("text"))
+    assert len(facts) == 2
+
+
+def test_ignore_takes_one_reference_or_a_whole_nested_object():
+    rows = [{"a": "x", "meta": {"id": 1, "by": "me"}, "ref1": "One.", "ref2": "Two."}]
+    assert content(rows, Columns(ignore=("meta", "ref2"))) == [((("", "a", "x"),), ("One.",))]
+
+
+def test_a_trained_column_is_known_in_capitals(file):
+    clean = read(file("clean.csv", CLEAN))
+    shouted = file("b.csv", CLEAN.replace("name,eatType,text", "NAME,EATTYPE,TEXT"))
+    assert content(shouted, trained=clean.columns) == content(clean.examples)
+
+
+def test_graph_ids_belong_to_their_file(file, tmp_path):
+    for name in "ab":
+        file(f"{name}.csv", f"id,subject,predicate,object,text\n1,{name},p,o,T.\n2,{name},p,o,U.\n")
+    assert [references for _, references in content(tmp_path)] == [("T.", "U.")] * 2
+
+
+def test_single_columns_and_lists_written_by_pandas(file):
+    assert len(content(file("a.csv", ",source\n0,A is\n1,B is\n"))) == 2
+    assert len(content(file("b.csv", "triples\nA | b | C\nD | e | F\n"))) == 2
+    listed = "triples,references\n\"['A | b | C']\",\"['One.', 'Two.']\"\n"
+    assert content(file("c.csv", listed)) == [((("A", "b", "C"),), ("One.", "Two."))]
+
+
+def test_examples_made_in_python_lose_their_padding():
+    facts = (Fact("", "a", "x"),)
+    examples = [Example(facts, ("One.", "")), Example(facts, "One.")]
+    assert content(examples) == [(facts, ("One.",))] * 2

@@ -49,21 +49,34 @@ def test_tensorboard_reads_the_curves(tiny_run):
     assert events.Scalars("dev/bleu")[-1].value == pytest.approx(tiny_run.scores["bleu"])
 
 
-def test_a_run_that_is_extended_ends_like_an_unbroken_one(train):
-    settings = {"order": "shuffled_each_epoch", "eval_period": 2}
-    unbroken = train("unbroken", steps=7, **settings)
-    assert weights(train("extended", steps=3, **settings)) != weights(unbroken)
-    extended = train("extended", steps=7, **settings)
+def script_dev_bleu(monkeypatch, *bleus):
+    remaining = iter(bleus)
+
+    def score(*arguments):
+        return replace(verbalize.score(*arguments), scores={"bleu": next(remaining)})
+
+    monkeypatch.setattr(loop, "score", score)
+
+
+def test_three_steps_and_three_more_equal_six(train, monkeypatch):
+    script_dev_bleu(monkeypatch, 9, 5, 9)
+    unbroken = train("unbroken", steps=6, order="shuffled_each_epoch")
+    assert weights(train("extended", steps=3, order="shuffled_each_epoch")) != weights(unbroken)
+    extended = train("extended", steps=np.int64(6), order="shuffled_each_epoch")
     assert weights(extended) == weights(unbroken)
     assert replace(extended, folder=None) == replace(unbroken, folder=None)
 
 
-def test_the_best_weights_are_kept_and_patience_ends_the_run(train, monkeypatch):
-    def scripted(bleus):
-        real, bleus = verbalize.score, iter(bleus)
-        return lambda *args: replace(real(*args), scores={"bleu": next(bleus)})
+def test_extending_a_run_never_makes_its_model_worse(train, monkeypatch):
+    script_dev_bleu(monkeypatch, 9, 5, 7)
+    first = weights(train(steps=2))
+    assert weights(train(steps=3)) == first
+    assert weights(extended := train(steps=4)) == first
+    assert (extended.steps, extended.best_step) == (4, 2)
 
-    monkeypatch.setattr(loop, "score", scripted([50, 55, 50, 55, 54, 55, 53, 60]))
+
+def test_the_best_weights_are_kept_and_patience_ends_the_run(train, monkeypatch):
+    script_dev_bleu(monkeypatch, 50, 55, 50, 55, 54, 55, 53, 60)
     two_epochs = train("two", epochs=2, steps=None, min_eval_steps=1)
     train("patient", epochs=3, steps=None, min_eval_steps=1, patience=3)
     patient = train("patient", steps=None, min_eval_steps=1, patience=3)
@@ -81,6 +94,8 @@ def test_another_runs_folder_is_never_overwritten(train, file, tmp_path):
         train(learning_rate=0.1)
     with pytest.raises(ModelError, match="another run, with other data"):
         train(data=ROWS[1:])
+    with pytest.raises(ModelError, match="another run, with other starting weights"):
+        train(model=first.folder)
     with FileLock(first.folder / ".lock"), pytest.raises(ModelError, match="Another process"):
         train(steps=2)
     shutil.rmtree(first.folder / "checkpoints")

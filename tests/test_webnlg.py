@@ -40,6 +40,7 @@ def test_the_releases_have_their_published_sizes(real_data, name, inputs, pairs,
 
 def test_the_overlapping_test_files_are_read_once(real_data):
     assert len(read(real_data / "webnlg/webnlg_challenge_2017/test").examples) == 1862
+    assert len(read(real_data / "webnlg/release_v3.0", split="train").examples) == 13211
 
 
 @pytest.fixture

@@ -11,7 +11,8 @@ import jax
 import verbalize
 from verbalize import machine
 from verbalize.models.loading import load_model
-from verbalize.training.job import Corpus, Job
+from verbalize.training.corpus import Corpus
+from verbalize.training.job import Job
 from verbalize.training.learner import Learner
 from verbalize.training.stream import Cursor
 

@@ -43,8 +43,8 @@ def generate(
     from verbalize.decoding.generator import DEFAULT_STRATEGY
     from verbalize.progress import progress_bar
 
-    beam = _given(width=beams, length_penalty=length_penalty, alpha=alpha)
-    sampling = _given(temperature=temperature, top_k=top_k, top_p=top_p)
+    beam = options.given(width=beams, length_penalty=length_penalty, alpha=alpha)
+    sampling = options.given(temperature=temperature, top_k=top_k, top_p=top_p)
     if (sample or sampling) and beam:
         raise SettingError("Give options for sampling or for beam search, not for both.")
     if beams is not None and n_best > beams > 0:
@@ -52,7 +52,7 @@ def generate(
     strategy = (
         verbalize.Sampling(n_best, **sampling)
         if sample or sampling
-        else verbalize.Beam(**_given(width=max(n_best, DEFAULT_STRATEGY.width)) | beam)
+        else verbalize.Beam(**options.given(width=max(n_best, DEFAULT_STRATEGY.width)) | beam)
     )
     generator = verbalize.load(model, precision or "auto")
     with progress_bar("Generating") as report:
@@ -74,10 +74,6 @@ def generate(
         print(json.dumps(line, ensure_ascii=False))
     if cut := sum(output.truncated for output in outputs):
         log.warning("%d texts were cut at the output limit. See --max-output-tokens.", cut)
-
-
-def _given(**settings: Any) -> dict[str, Any]:
-    return {name: value for name, value in settings.items() if value is not None}
 
 
 def _fields(output: "Output") -> dict[str, Any]:

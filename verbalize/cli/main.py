@@ -3,6 +3,7 @@
 import io
 import logging
 import sys
+from contextlib import suppress
 from typing import Annotated
 
 import typer
@@ -36,7 +37,8 @@ class _ToStandardError(logging.Handler):
     """Looks the stream up each time, since a progress bar replaces it to print above itself."""
 
     def emit(self, record: logging.LogRecord) -> None:
-        print(record.getMessage(), file=sys.stderr)
+        with suppress(OSError):  # Ctrl-C ends `| tee` first, and the run must still save.
+            print(record.getMessage(), file=sys.stderr)
 
 
 def main(arguments: list[str] | None = None) -> None:

@@ -1,6 +1,5 @@
 """The arguments that several commands share."""
 
-from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
@@ -63,5 +62,8 @@ def columns_of(target: str | None, source: str | None, ignore: list[str] | None)
 
 def recipe_of(files: list[str] | None, bindings: list[str] | None, **options: Any) -> "Recipe":
     """An option that was given wins over the gin files and bindings."""
-    recipe = verbalize.read_recipe(*files or (), bindings=bindings or ())
-    return replace(recipe, **{name: value for name, value in options.items() if value is not None})
+    return verbalize.read_recipe(*files or (), bindings=bindings or (), **given(**options))
+
+
+def given(**options: Any) -> dict[str, Any]:
+    return {name: value for name, value in options.items() if value is not None}

@@ -27,7 +27,7 @@ def score(
     result = verbalize.score(
         outputs,
         data,
-        metrics=[name.strip() for name in metrics.split(",")],
+        metrics=metrics,
         protocol=protocol,
         columns=options.columns_of(target, source, ignore),
     )

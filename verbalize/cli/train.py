@@ -59,6 +59,7 @@ def inspect(
     data: options.Data,
     show: Annotated[int, Option(min=0, help="How many examples to print.")] = 5,
     as_json: options.Json = False,
+    dev: options.Dev = None,
     target: options.Target = None,
     source: options.Input = None,
     ignore: options.Ignore = None,
@@ -70,7 +71,6 @@ def inspect(
     bindings: options.GinBindings = None,
     # The rest of train's options change nothing here, but let one command line serve both.
     out: Annotated[str | None, Option(hidden=True)] = None,
-    dev: Annotated[str | None, Option(hidden=True)] = None,
     minutes: Annotated[float | None, Option(hidden=True)] = None,
     epochs: Annotated[int | None, Option(hidden=True)] = None,
     steps: Annotated[int | None, Option(hidden=True)] = None,
@@ -86,7 +86,7 @@ def inspect(
         max_input_tokens=max_input_tokens,
     )
     columns = options.columns_of(target, source, ignore)
-    found = verbalize.inspect(data, recipe, columns=columns, show=show)
+    found = verbalize.inspect(data, recipe, dev=dev, columns=columns, show=show)
     if as_json:
         print(json.dumps(asdict(found), ensure_ascii=False))
         return

@@ -49,7 +49,7 @@ class Generator:
         data: Data,
         strategy: Strategy = DEFAULT_STRATEGY,
         *,
-        prefix: str | Sequence[str] = "",
+        prefix: str | Sequence[str] | None = None,
         order: str = "file",
         columns: Columns = _ANY_COLUMNS,
         max_input_tokens: int | None = None,
@@ -58,12 +58,16 @@ class Generator:
         report: Report = lambda share, remark: None,
     ) -> list[Output]:
         """One output per input, in order. `prefix` begins every text, or is one per input."""
+        if not hasattr(strategy, "propose"):
+            raise SettingError(f"A strategy is a Beam or a Sampling, not {strategy!r}.")
+        if (seed := int(seed)) < 0:
+            raise SettingError(f"A seed is 0 or more, not {seed}.")
         examples = read(data, columns, trained=self.usage.columns).examples
         examples = reorder(examples, order, seed, "test")
         limit = self.usage.max_output_tokens if max_output_tokens is None else max_output_tokens
         if not 1 <= limit <= MAX_OUTPUT_TOKENS:
             raise SettingError(f"The output limit is 1 to {MAX_OUTPUT_TOKENS} tokens, not {limit}.")
-        prefixes = [prefix] * len(examples) if isinstance(prefix, str) else prefix
+        prefixes = [prefix or ""] * len(examples) if isinstance(prefix, str | None) else prefix
         if len(prefixes) != len(examples):
             raise SettingError(f"There are {len(prefixes)} prefixes for {len(examples)} inputs.")
         features = Featurizer(

@@ -45,6 +45,8 @@ class Beam:
     def __post_init__(self) -> None:
         _check_width(self.width)
         choose("length penalty", self.length_penalty, LENGTH_PENALTIES)
+        if not abs(self.alpha) <= 10:
+            raise SettingError(f"alpha must lie between -10 and 10, not {self.alpha}.")
 
     def propose(self, logits: Float[Array, "K V"], key: Key[Array, ""]) -> Int[Array, "K C"]:
         # One more than the width, since one of them may be the end token.

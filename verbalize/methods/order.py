@@ -1,5 +1,7 @@
 """The order in which a model is given the facts (Yano, Sudoh and Nakamura)."""
 
+import json
+import zlib
 from collections.abc import Iterable
 from dataclasses import replace
 
@@ -22,9 +24,11 @@ ORDERS: dict[str, Variation] = {
 
 
 def reorder(examples: Iterable[Example], order: str, seed: int, split: str) -> list[Example]:
-    """Puts inputs in an order for evaluation, where all references share one."""
+    """Orders inputs for evaluation. Seeded by its facts, an input's order is its own affair."""
     arrange = choose("order", order, ORDERS)
-    return [
-        replace(each, facts=arrange(Pair(each.facts, "", ""), Chance(seed, split, item)).facts)
-        for item, each in enumerate(examples)
-    ]
+
+    def arranged(example: Example) -> Example:
+        chance = Chance(seed, split, zlib.crc32(json.dumps(example.facts).encode()))
+        return replace(example, facts=arrange(Pair(example.facts, "", ""), chance).facts)
+
+    return list(map(arranged, examples))

@@ -1,6 +1,7 @@
 """Replaces names and numbers in both the facts and the text, so that a model learns to copy."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
@@ -89,7 +90,14 @@ def _copied(terms: list[str], attributes: list[str], text: str) -> tuple[list[st
     short = [t for t in free if len(t) == 2 and t not in _tokens(reworded)]
     long = [t for t in _tokens(terms) if len(t) > 2 and t in _tokens([text])]
     numbers = {token for token in short + long if token.isascii() and token.isdigit()}
+    # A number that the facts do not account for may be a sum, a margin or part of `1,200`.
+    if _numerals([text]) - _numerals(terms):
+        numbers = set()
     return list(dict.fromkeys(names)), sorted(numbers - set(_ORDINAL.findall(text)))
+
+
+def _numerals(texts: Iterable[str]) -> Counter[str]:
+    return Counter(token.lstrip("0") for token in _tokens(texts) if token.isdigit())
 
 
 def _numbers(old: list[str], taken: set[str], rng: np.random.Generator) -> dict[str, str]:

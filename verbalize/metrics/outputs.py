@@ -10,6 +10,10 @@ from verbalize.records.json_files import json_values
 
 def read_outputs(path: Path) -> list[str]:
     """Reads `generate`'s JSON lines, or one text a line. An empty line is an empty text."""
+    if path.suffix.lower() in (".csv", ".tsv"):
+        raise DataError(
+            f"{path}: give the outputs as JSON lines, or as plain text with one a line."
+        )
     text = read_text(path)
     # Not splitlines, which also cuts at characters that may stand inside a text.
     lines = text.replace("\r\n", "\n").removesuffix("\n").split("\n") if text else []

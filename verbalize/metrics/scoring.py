@@ -1,7 +1,7 @@
 """Scores a system's outputs against a data set's references."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
@@ -32,7 +32,7 @@ class Scores:
 
 
 def score(
-    outputs: str | os.PathLike[str] | Iterable[str | HasText],
+    outputs: str | os.PathLike[str] | Iterable[str | HasText | Mapping[str, object]],
     data: Data,
     *,
     metrics: Sequence[str] = ("bleu", "chrf"),
@@ -46,10 +46,11 @@ def score(
     53.7
     """
     rules = choose("protocol", protocol, PROTOCOLS)
+    metrics = [name.strip() for name in metrics.split(",")] if isinstance(metrics, str) else metrics
     chosen = {name: choose("metric", name, rules.metrics)() for name in metrics}
     if isinstance(outputs, str | os.PathLike):
         outputs = read_outputs(Path(outputs))
-    texts = [rules.normalize(each if isinstance(each, str) else each.text) for each in outputs]
+    texts = [rules.normalize(_text_of(each)) for each in outputs]
     dataset = read(data, columns)
     dataset.require_references()
     _check_count(texts, dataset.examples)
@@ -66,6 +67,13 @@ def score(
         {name: f"protocol:{protocol}|{metric.signature}" for name, metric in chosen.items()},
         {name: scores_of(labels == name) for name in subsets if len(subsets) > 1},
     )
+
+
+def _text_of(output: object) -> str:
+    text = output.get("text") if isinstance(output, Mapping) else getattr(output, "text", output)
+    if not isinstance(text, str):
+        raise DataError(f"An output is a text, or has one under 'text'. {output!r:.60} is neither.")
+    return text
 
 
 def _check_count(texts: Sequence[str], examples: Sequence[Example]) -> None:

@@ -66,4 +66,6 @@ def open_model(folder: Path) -> Model:
     tensors = read_safetensors([folder / WEIGHTS])
     check_shapes(tensors, {path: s.shape for path, s in slots_of(manifest.t5).items()}, folder)
     vocabulary = read_vocabulary(folder)
+    if len(vocabulary) > manifest.t5.vocabulary_size:
+        raise ModelError(f"{folder / VOCABULARY} is another model's. Copy the whole folder again.")
     return Model(manifest.t5, unflatten_dict(tensors, sep="/"), vocabulary, manifest.usage)

@@ -97,12 +97,19 @@ def _read_tensors(folder: Path) -> dict[str, np.ndarray]:
         return {
             ".".join(path[:-1]): tensor.T if path[-1] == "kernel" else tensor
             for file in files
-            for path, tensor in flatten_dict(msgpack_restore(file.read_bytes())).items()
+            for path, tensor in flatten_dict(_read_msgpack(file)).items()
         }
     raise ModelError(
         f"{folder} has no model.safetensors or flax_model.msgpack. A pytorch_model.bin is a "
         "pickle, which can run code, and is not read: save the model again as safetensors."
     )
+
+
+def _read_msgpack(path: Path) -> Any:
+    try:
+        return msgpack_restore(path.read_bytes())
+    except ValueError:
+        raise ModelError(f"{path} is damaged. Copy or download it again.") from None
 
 
 def _with_rows_for(model: Model) -> Model:

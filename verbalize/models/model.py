@@ -1,7 +1,11 @@
 """Everything that generation needs."""
 
+import zlib
 from dataclasses import dataclass, field
 from typing import Any
+
+import numpy as np
+from flax.traverse_util import flatten_dict
 
 from verbalize.flax_models.t5 import T5Config
 from verbalize.records.columns import Columns
@@ -27,3 +31,10 @@ class Model:
     params: Params
     vocabulary: Vocabulary
     usage: Usage = field(default_factory=Usage)
+
+    def fingerprint(self) -> str:
+        """A digest of the weights and the vocabulary."""
+        digest = zlib.crc32(self.vocabulary.serialized)
+        for _, tensor in sorted(flatten_dict(self.params).items()):
+            digest = zlib.crc32(np.ascontiguousarray(tensor).data, digest)
+        return f"{digest:08x}"

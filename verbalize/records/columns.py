@@ -2,16 +2,20 @@
 
 import logging
 import re
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
+from typing import Any
 
 from verbalize.errors import DataError
 from verbalize.records.examples import Example, Fact
 from verbalize.records.rows import (
     TRIPLE_PARTS,
     TRIPLES_COLUMN,
+    USUAL_TARGETS,
     Record,
     column_key,
+    listed_in,
     texts_in,
     triple_of,
     triples_in,
@@ -19,11 +23,8 @@ from verbalize.records.rows import (
 
 log = logging.getLogger(__name__)
 
-USUAL_TARGETS = (
-    *("text", "texts", "target", "targets", "reference", "references", "ref", "refs"),
-    *("sentence", "sentences", "output"),
-)
 _GRAPH_ID = "id"
+_SENTENCE_WORDS = 3
 
 
 @dataclass(frozen=True)
@@ -38,82 +39,111 @@ class Columns:
     ignore: tuple[str, ...] = ()
     facts: tuple[str, ...] = ()
 
-    def settle(self, records: Sequence[Record], trained: "Columns", where: str) -> "Columns":
-        """Checks these roles against the records, and fills the rest in from `trained`."""
-        present = list(dict.fromkeys(column_key(n) for record in records for n, _ in record.cells))
-        for name in filter(None, (self.target, self.input, *self.ignore)):
-            if not _with_numbered(column_key(name), present):
-                raise DataError(f"{where} has no column '{name}'. It has: {', '.join(present)}.")
-        source = column_key(self.input) if self.input else trained.input
-        ignore = tuple(dict.fromkeys([*map(column_key, self.ignore), *trained.ignore]))
-        free = [name for name in present if name not in (source, *ignore)]
-        if self.target:
-            target: str | None = column_key(self.target)
-        elif trained.target and _with_numbered(trained.target, free):
-            target = trained.target
-        else:
-            target = _usual_target([name for name in free if name not in trained.facts], where)
-        if source and source == target:
-            raise DataError(f"'{source}' cannot be both the input and the target column.")
-        if source and source not in present and present != [""]:
-            raise DataError(f"{where} has no column '{source}', which the model reads.")
-        facts = [name for name in free if name not in _with_numbered(target, free)]
-        facts = [] if source else _in_trained_order(facts, trained.facts, where)
-        return Columns(target, source, ignore, tuple(facts))
 
-    def examples(self, records: Sequence[Record]) -> list[Example]:
-        """Applies settled roles. Records with the same facts share their references."""
-        parts = next((names for names in TRIPLE_PARTS if set(names) <= set(self.facts)), ())
-        examples: dict[object, Example] = {}
-        for record in records:
-            cells: dict[str, list[object]] = {}
-            for name, cell in record.cells:
-                cells.setdefault(column_key(name), []).append(cell)
-            example = self._example(cells, parts, record.origin)
-            graph = parts and tuple(texts_in(cells.get(_GRAPH_ID), record.origin))
-            key = graph or (example.facts if example.references else len(examples))
-            examples[key] = _merge(examples[key], example) if key in examples else example
-        if len(examples) < len(records):
-            log.info("%d records hold %d distinct inputs.", len(records), len(examples))
-        return list(examples.values())
+def to_examples(
+    records: Sequence[Record], asked: Columns, trained: Columns, where: str
+) -> tuple[list[Example], Columns]:
+    """Applies the roles that were `asked` for, then those that a model was `trained` with."""
+    spell = _speller(filter(None, (trained.target, trained.input, *trained.ignore, *trained.facts)))
+    rows = [_Row(record, spell) for record in records]
+    columns = _settle(rows, asked, trained, spell, where)
+    places = {name: place for place, name in enumerate(columns.facts)}
+    parts = next((names for names in TRIPLE_PARTS if set(names) <= places.keys()), ())
+    examples = [row.example(columns, places, parts) for row in rows]
+    if parts:
+        examples = _grouped(examples, [row.graph for row in rows], _as_one_graph)
+    keys = [example.facts if example.references else None for example in examples]
+    examples = _grouped(examples, keys, _as_one_input)
+    if len(examples) < len(records):
+        log.info("%d records hold %d distinct inputs.", len(records), len(examples))
+    return examples, columns
 
-    def _example(
-        self, cells: dict[str, list[object]], parts: Collection[str], origin: str
-    ) -> Example:
-        def texts(name: str) -> list[str]:
-            return [text for cell in cells.get(name, ()) for text in texts_in(cell, origin)]
 
-        facts = (
-            [Fact("", "", text) for text in texts(self.input) or texts("")] if self.input else []
-        )
+def _speller(known: Iterable[str]) -> Callable[[str], str]:
+    """Gives all spellings of a column, even `EATTYPE` for `eatType`, the one that came first."""
+    spellings = {name.replace(" ", ""): name for name in known}
+    return lambda name: spellings.setdefault(column_key(name).replace(" ", ""), column_key(name))
+
+
+class _Row:
+    def __init__(self, record: Record, spell: Callable[[str], str]) -> None:
+        self.origin = record.origin
+        self.cells: dict[str, list[Any]] = {}
+        for name, cell in record.cells:
+            self.cells.setdefault(spell(name), []).append(cell)
+
+    def texts(self, name: str) -> list[str]:
+        return [text for cell in self.cells.get(name, ()) for text in texts_in(cell, self.origin)]
+
+    @property
+    def graph(self) -> Hashable:
+        """Ids start again in each file."""
+        ids = self.texts(_GRAPH_ID)
+        return (self.origin.rpartition(", ")[0], *ids) if ids else None
+
+    def example(self, columns: Columns, places: dict[str, int], parts: Sequence[str]) -> Example:
+        sources = (self.texts(columns.input) or self.texts("")) if columns.input else []
+        facts = [Fact("", "", text) for text in sources]
         if parts:
-            facts.append(triple_of([cells.get(part, [""])[0] for part in parts], origin))
-        is_graph = parts or TRIPLES_COLUMN in self.facts
-        for name in self.facts:
+            facts.append(triple_of([self.cells.get(part, [""])[0] for part in parts], self.origin))
+        is_graph = parts or TRIPLES_COLUMN in places
+        for name in sorted(self.cells.keys() & places.keys(), key=places.__getitem__):
             if name == TRIPLES_COLUMN:
-                facts += [fact for cell in cells.get(name, ()) for fact in triples_in(cell, origin)]
+                facts += [f for cell in self.cells[name] for f in triples_in(cell, self.origin)]
             elif name not in parts and not (is_graph and name == _GRAPH_ID):
-                facts += [Fact("", name, text) for text in texts(name)]
+                facts += [Fact("", name, text) for text in self.texts(name)]
         if not facts:
-            raise DataError(f"{origin}: there is nothing to write from. Fill or remove the row.")
-        references = [text for name in _with_numbered(self.target, cells) for text in texts(name)]
-        return Example(tuple(facts), tuple(references), origin)
+            raise DataError(f"{self.origin}: there is nothing to write from. A row needs a fact.")
+        references = [
+            text
+            for name in _with_numbered(columns.target, self.cells)
+            for cell in self.cells[name] * (name not in columns.ignore)
+            for text in texts_in(listed_in(cell), self.origin)
+        ]
+        return Example(tuple(facts), tuple(references), self.origin)
 
 
-def _merge(first: Example, second: Example) -> Example:
-    """Joins further references to an input, or a further triple to a graph."""
-    if first.facts == second.facts:
-        return replace(first, references=first.references + second.references)
-    facts = tuple(dict.fromkeys(first.facts + second.facts))
-    references = tuple(dict.fromkeys(first.references + second.references))
-    return replace(first, facts=facts, references=references)
+def _settle(
+    rows: Sequence[_Row], asked: Columns, trained: Columns, spell: Callable[[str], str], where: str
+) -> Columns:
+    present = list(dict.fromkeys(name for row in rows for name in row.cells))
+
+    def find(name: str) -> list[str]:
+        """The column, or else its numbered or nested columns."""
+        key = spell(name)
+        kin = [each for each in present if _stem(each) == key or each.startswith(f"{key} ")]
+        if key not in present and not kin:
+            raise DataError(f"{where} has no column '{name}'. It has: {', '.join(present)}.")
+        return [key] if key in present else kin
+
+    unwanted = [asked.ignore] if isinstance(asked.ignore, str) else asked.ignore
+    ignore = dict.fromkeys([*(each for name in unwanted for each in find(name)), *trained.ignore])
+    source = spell(asked.input) if asked.input and find(asked.input) else trained.input
+    if source and source not in present and present != [""]:
+        raise DataError(f"{where} has no column '{source}' of source text. Name it with --input.")
+    free = [name for name in present if name != source and name not in ignore]
+    if asked.target and find(asked.target):
+        target: str | None = spell(asked.target)
+    elif _with_numbered(trained.target, free):
+        target = trained.target
+    else:
+        target = _usual_target([name for name in free if name not in trained.facts], where)
+    if source and source == target:
+        raise DataError(f"'{source}' cannot be both the input and the target column.")
+    targets = _with_numbered(target, free)
+    facts = [name for name in free if name not in targets and not source]
+    _refuse_leaks(rows, [name for name in facts if name not in trained.facts], target, where)
+    return Columns(target, source, tuple(ignore), _in_trained_order(facts, trained.facts, where))
+
+
+@lru_cache(maxsize=4096)
+def _stem(name: str) -> str:
+    """Without the number of `ref1`, `ref-2` or `text.1`."""
+    return re.sub(r"(?<!\d)[ .#-]*\d{1,2}$", "", name)
 
 
 def _with_numbered(target: str | None, names: Iterable[str]) -> list[str]:
-    """The target column and its numbered kin, such as `ref1` and `ref 2`."""
-    if target is None:
-        return []
-    return [name for name in names if target in (name, re.sub(r" ?\d+$", "", name))]
+    return [name for name in names if target in (name, _stem(name))]
 
 
 def _usual_target(names: Sequence[str], where: str) -> str | None:
@@ -121,12 +151,25 @@ def _usual_target(names: Sequence[str], where: str) -> str | None:
     if len(found) > 1:
         raise DataError(
             f"{where}: '{found[0]}' and '{found[1]}' could each hold the sentences. Name one with "
-            "--target, and a column of source text with --input."
+            "--target, and give the other to --ignore, or to --input if it is a source text."
         )
     return found[0] if found else None
 
 
-def _in_trained_order(names: list[str], trained: Sequence[str], where: str) -> list[str]:
+def _refuse_leaks(rows: Sequence[_Row], facts: list[str], target: str | None, where: str) -> None:
+    """A second column of sentences would show the model its answer."""
+    for name in facts if target else ():
+        if _stem(name) in (_stem(target or ""), *USUAL_TARGETS):
+            lengths = [len(text.split()) for row in rows for text in row.texts(name)]
+            if lengths and sum(lengths) >= _SENTENCE_WORDS * len(lengths):
+                raise DataError(
+                    f"{where}: '{name}' seems to hold sentences, like '{target}', and the model "
+                    "would read them. Give it to --ignore, or to --input if it is a source text. "
+                    "If it is a fact, rename it."
+                )
+
+
+def _in_trained_order(names: list[str], trained: Sequence[str], where: str) -> tuple[str, ...]:
     """The order of a file's columns must not change what a model writes."""
     known = [name for name in trained if name in names]
     new = [name for name in names if name not in trained]
@@ -136,4 +179,24 @@ def _in_trained_order(names: list[str], trained: Sequence[str], where: str) -> l
             "--ignore leaves one out. It was trained on: %s.",
             *(where, ", ".join(new), ", ".join(trained)),
         )
-    return known + new
+    return (*known, *new)
+
+
+def _grouped(
+    examples: list[Example], keys: Sequence[Hashable], join: Callable[[list[Example]], Example]
+) -> list[Example]:
+    """Joins the examples that have the same key. One whose key is None stays alone."""
+    groups: dict[Hashable, list[Example]] = {}
+    for place, (example, key) in enumerate(zip(examples, keys, strict=True)):
+        groups.setdefault(place if key is None else key, []).append(example)
+    return [join(group) if len(group) > 1 else group[0] for group in groups.values()]
+
+
+def _as_one_input(group: list[Example]) -> Example:
+    return replace(group[0], references=tuple(text for each in group for text in each.references))
+
+
+def _as_one_graph(group: list[Example]) -> Example:
+    facts = dict.fromkeys(fact for each in group for fact in each.facts)
+    references = dict.fromkeys(_as_one_input(group).references)
+    return replace(group[0], facts=tuple(facts), references=tuple(references))

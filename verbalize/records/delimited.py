@@ -2,6 +2,7 @@
 
 import csv
 import io
+import logging
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
@@ -11,9 +12,11 @@ from typing import Any, NamedTuple
 
 from verbalize.errors import DataError
 from verbalize.records.files import read_text
-from verbalize.records.rows import Record
+from verbalize.records.rows import TRIPLES_COLUMN, USUAL_TARGETS, Record, column_key
 
-_SEPARATORS = "\t,;|"
+log = logging.getLogger(__name__)
+
+_SEPARATORS = "\t;,|"
 _SAMPLE_ROWS = 200
 
 
@@ -25,23 +28,56 @@ class _Row(NamedTuple):
     def filled(self) -> int:
         return sum(map(bool, self.cells))
 
+    @property
+    def names_a_role(self) -> bool:
+        names = {column_key(cell) for cell in self.cells}
+        return len(self.cells) > 1 and not names.isdisjoint([*USUAL_TARGETS, TRIPLES_COLUMN])
+
+    @property
+    def spelled(self) -> str:
+        return f"{', '.join(filter(None, self.cells)):.80}"
+
 
 def read_delimited(path: Path) -> list[Record]:
     text = read_text(path)
     separator = max(_SEPARATORS, key=lambda separator: _regularity(text, separator))
+    if column_key(text.lstrip().partition("\n")[0].strip('"\r')) == TRIPLES_COLUMN:
+        separator = "\t"  # The only column, so bars and commas are text.
     rows: list[_Row] = []
     try:
         rows.extend(_split(text, separator, strict=True))
     except csv.Error as error:
         if separator != "\t":
             raise DataError(
-                f"{path}, row {rows[-1].number + 1 if rows else 1}: {error}. Check the quotation "
-                'marks: a quoted cell ends with ", and a " inside it is doubled.'
+                f"{path}, row {rows[-1].number + 1 if rows else 1}: {error}. A quoted cell ends "
+                "with a quotation mark, and one inside it is doubled."
             ) from None
         # Spreadsheets quote the cells of a TSV file, and other programs do not.
-        lines = enumerate(io.StringIO(text, newline=None), start=1)
-        rows = [_row(number, line.split("\t")) for number, line in lines if line.strip()]
-    return _records(path, _below_titles(rows)) if rows else []
+        rows = _unquoted_tsv(text)
+    if separator == "\t":
+        _refuse_swallowed_rows(path, rows, _unquoted_tsv(text))
+    if not rows:
+        return []
+    header = _header_place(rows)
+    for title in rows[:header]:
+        log.info("%s, row %d is taken for a title: %s", path, title.number, title.spelled)
+    return _records(path, rows[header:])
+
+
+def _unquoted_tsv(text: str) -> list[_Row]:
+    lines = enumerate(io.StringIO(text, newline=None), start=1)
+    return [_row(number, line.split("\t")) for number, line in lines if line.strip()]
+
+
+def _refuse_swallowed_rows(path: Path, quoted: list[_Row], plain: list[_Row]) -> None:
+    """Every line is a whole row, yet a pair of quotation marks would join some of them."""
+    widths = {len(row.cells) for row in plain}
+    if len(quoted) < len(plain) and len(widths) == 1 and widths != {1}:
+        for number in (row.number for row in quoted if "\n" in "".join(row.cells)):
+            raise DataError(
+                f"{path}, row {number}: a quotation mark may open a cell of several lines, or be "
+                "plain text. Save the file as CSV, which tells them apart."
+            )
 
 
 def _row(number: int, cells: list[str]) -> _Row:
@@ -69,20 +105,22 @@ def _regularity(text: str, separator: str) -> tuple[int, int]:
     return (sum(len(row.cells) == width for row in rows) if width > 1 else 0), width
 
 
-def _below_titles(rows: list[_Row]) -> list[_Row]:
+def _header_place(rows: list[_Row]) -> int:
     """A title is one cell, or fewer cells than a row has and then either few or set apart."""
-    width = max(row.filled for row in rows[:_SAMPLE_ROWS])
-    width = min(width, _usual_width(rows))
+    width = min(max(row.filled for row in rows[:_SAMPLE_ROWS]), _usual_width(rows))
     for place, (row, following) in enumerate(pairwise(rows)):
-        apart = following.number > row.number + 1
-        short = len(row.cells) < width and (apart or 2 * row.filled <= width)
-        if not (short or row.filled == 1 < width or (apart and 2 * row.filled <= width)):
-            return rows[place:]
-    return rows[-1:]
+        apart, few = following.number > row.number + 1, 2 * row.filled <= width
+        short = len(row.cells) < width
+        heading = row.filled == 1 < width and (bool(row.cells[0]) or width > 2)
+        titled = (apart or short) and following.names_a_role
+        if row.names_a_role or not (heading or titled or short + apart + few >= 2):
+            return place
+    return len(rows) - 1
 
 
 def _records(path: Path, rows: list[_Row]) -> list[Record]:
-    (_, header), *body = rows
+    header = rows[0].cells
+    body = [row for row in rows if row.cells != header]  # Joined files repeat their header.
     # pandas and R write their row numbers into a first column without a name.
     numbered = not header[0] and all(row.cells[0].isdigit() for row in body)
     named = max(place for place, name in enumerate(header, start=1) if name)
@@ -91,8 +129,9 @@ def _records(path: Path, rows: list[_Row]) -> list[Record]:
         origin = f"{path}, row {number}"
         if len(cells) < named or any(cells[len(header) :]):
             raise DataError(
-                f"{origin}: {len(cells)} cells, but the header has {named}. Give every row a cell "
-                "for each column, and put a cell that holds the separator in quotation marks."
+                f"{origin}: {len(cells)} cells, but the header has {named} ({rows[0].spelled}). "
+                "Give every row a cell for each column, and put a cell that holds the separator "
+                "in quotation marks."
             )
         pairs = list(zip(header, cells, strict=False))[numbered:]
         if stray := [cell for name, cell in pairs if cell and not name]:

@@ -18,6 +18,11 @@ def read_json(path: Path) -> list[Record]:
     values = list(json_values(read_text(path), path))
     if len(values) == 1 and (listed := _listed(values[0][1])) is not None:
         return [record_of(each, f"{path}, record {n}") for n, each in enumerate(listed, start=1)]
+    if len(values) == 1 and _is_whole_table(values[0][1]):
+        raise DataError(
+            f"{path} seems to hold a whole table in one object. Save it as a list of records, as "
+            "pandas' to_json(orient='records') does. If it is one record, put it in [ ]."
+        )
     return [record_of(value, f"{path}, line {line}") for line, value in values]
 
 
@@ -30,7 +35,12 @@ def json_values(text: str, path: Path) -> Iterator[tuple[int, Any]]:
             raise DataError(f"{path}, line {line}: an object repeats a key. Use a list of values.")
         return members
 
-    decoder = json.JSONDecoder(parse_int=str, parse_float=str, object_pairs_hook=without_repeats)
+    decoder = json.JSONDecoder(
+        parse_int=str,
+        parse_float=str,
+        parse_constant=lambda name: None if name == "NaN" else name,
+        object_pairs_hook=without_repeats,
+    )
     line, start, end = 1, 0, 0
     while (space := _SPACE.match(text, end)) and space.end() < len(text):
         line += text.count("\n", start, space.end())
@@ -38,10 +48,22 @@ def json_values(text: str, path: Path) -> Iterator[tuple[int, Any]]:
         try:
             value, end = decoder.raw_decode(text, start)
         except json.JSONDecodeError as error:
-            raise DataError(f"{path}, line {error.lineno}: not valid JSON. {error.msg}.") from None
+            raise DataError(
+                f"{path}, line {error.lineno}: not valid JSON. {error.msg}, in the value "
+                f"that begins on line {line}."
+            ) from None
         except RecursionError:
             raise DataError(f"{path}, line {line}: the JSON is nested too deeply.") from None
         yield line, value
+
+
+def _is_whole_table(value: Any) -> bool:
+    if not isinstance(value, dict) or TRIPLES_COLUMN in map(column_key, value):
+        return False
+    members = value.values()
+    return len(members) > 1 and all(
+        isinstance(each, list | dict) and len(each) > 1 for each in members
+    )
 
 
 def _listed(value: Any) -> list[Any] | None:

@@ -1,19 +1,20 @@
 """From whatever a user calls DATA to examples."""
 
 import os
-import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from verbalize.errors import DataError
 from verbalize.records.catalog import RELEASES
-from verbalize.records.columns import Columns
+from verbalize.records.columns import Columns, to_examples
 from verbalize.records.delimited import read_delimited
-from verbalize.records.examples import Example
+from verbalize.records.examples import Example, Fact
+from verbalize.records.folders import SPLITS, Folder
 from verbalize.records.json_files import read_json
-from verbalize.records.rows import Record, record_of
-from verbalize.records.webnlg import TEST_FILES, read_webnlg
+from verbalize.records.rows import Record, column_key, record_of, texts_in
+from verbalize.records.webnlg import read_webnlg
 
 Data = str | os.PathLike[str] | Iterable[Example | Mapping[str, Any] | str]
 """A file, a folder, a known name with an optional `:split`, or records in Python."""
@@ -25,11 +26,6 @@ READERS: dict[str, Callable[[Path], Sequence[Record | Example]]] = {
     ".jsonl": read_json,
     ".ndjson": read_json,
     ".xml": read_webnlg,
-}
-_SPLIT_NAMES = {
-    "train": r"train(ing)?",
-    "dev": r"dev(el|elopment)?|val(id|idation)?",
-    "test": r"test(ing)?",
 }
 _ANY_COLUMNS = Columns()
 
@@ -74,7 +70,7 @@ def read(
     else:
         where = "The data"
         items = [
-            item if isinstance(item, Example) else record_of(item, f"Record {number}")
+            _checked(item) if isinstance(item, Example) else record_of(item, f"Record {number}")
             for number, item in enumerate(data, start=1)
         ]
     if not items:
@@ -83,71 +79,63 @@ def read(
     records = [item for item in items if isinstance(item, Record)]
     if examples and records:
         raise DataError(f"{where} mixes WebNLG entries with other records. Give one kind.")
+    if examples and (columns.target or columns.input or columns.ignore):
+        raise DataError(f"{where} has no columns to name with --target, --input or --ignore.")
     if examples:
         return Dataset(examples, _ANY_COLUMNS)
-    settled = columns.settle(records, trained, where)
-    return Dataset(settled.examples(records), settled)
+    return Dataset(*to_examples(records, columns, trained, where))
 
 
 def has_split(data: Data, split: str) -> bool:
     """Whether DATA is a whole data set that has this split."""
     if not isinstance(data, str | os.PathLike):
         return False
-    return split in _splits_in(Path(data)) or (data in RELEASES and not Path(data).exists())
+    if Path(data).is_dir():
+        folder = Folder(Path(data), set(READERS))
+        return folder.is_divided and split in folder.splits
+    return data in RELEASES and not Path(data).exists()
 
 
 def _read_named(name: str, split: str) -> list[Record | Example]:
     stem, _, suffix = name.rpartition(":")
-    named = suffix in _SPLIT_NAMES and not Path(name).exists()
+    named = suffix in SPLITS and not Path(name).exists()
     if named:
         name, split = stem, suffix
-    if name in RELEASES and not Path(name).exists():
-        folder = RELEASES[name].locate()
-        items = _read_files(_split_files(folder, split))
-        RELEASES[name].check(split, [item for item in items if isinstance(item, Example)], folder)
-        return items
     path = Path(name)
-    if not path.exists():
+    if name in RELEASES and not path.exists():
+        path = RELEASES[name].locate()
+        items = _read_files(Folder(path, set(READERS)).files_of(split))
+        RELEASES[name].check(split, [item for item in items if isinstance(item, Example)], path)
+        return items
+    if not name or not path.exists():
         raise DataError(f"{name} is no file, folder or known data set ({', '.join(RELEASES)}).")
-    return _read_files(_split_files(path, split) if named or _splits_in(path) else _files(path))
+    if not (path.is_dir() or named):
+        return _read_files([path])
+    folder = Folder(path, set(READERS))
+    return _read_files(folder.files_of(split) if named or folder.is_divided else folder.all_files())
 
 
-def _splits_in(folder: Path) -> dict[str, list[Path]]:
-    """The files and subfolders named for a split, such as `dev/` or `cafes-test.csv`."""
-    splits: dict[str, list[Path]] = {}
-    for path in sorted(folder.iterdir()) if folder.is_dir() else ():
-        for split, pattern in _SPLIT_NAMES.items():
-            named = re.search(rf"(?<![a-z])({pattern})(set|data)?(?![a-z])", path.stem.lower())
-            if named and (path.is_dir() or path.suffix.lower() in READERS):
-                splits.setdefault(split, []).append(path)
-    # A folder such as `test/`, whose files all bear its name, is one split, not a data set.
-    return splits if splits and _files(folder) != _files(*next(iter(splits.values()))) else {}
-
-
-def _split_files(folder: Path, split: str) -> list[Path]:
-    splits = _splits_in(folder)
-    if split not in splits:
-        found = ", ".join(f"{folder}:{name}" for name in splits) or "no splits"
-        raise DataError(f"{folder} has no {split} split. It has {found}. Name a split or a file.")
-    return _files(*splits[split])
-
-
-def _files(*paths: Path) -> list[Path]:
-    files = [path for path in paths if not path.is_dir()]
-    for folder in filter(Path.is_dir, paths):
-        files += [
-            path
-            for path in sorted(folder.rglob("*"))
-            if path.suffix.lower() in READERS
-            and not any(part.startswith(".") for part in path.relative_to(folder).parts)
-        ]
-    return [path for path in files if path.name in TEST_FILES] or files
-
-
-def _read_files(paths: Iterable[Path]) -> list[Record | Example]:
+def _read_files(paths: Sequence[Path]) -> list[Record | Example]:
     items: list[Record | Example] = []
+    known: set[str] = set()
     for path in paths:
         if path.suffix.lower() not in READERS:
             raise DataError(f"{path}: save the data as one of {', '.join(READERS)}.")
-        items += READERS[path.suffix.lower()](path)
+        found = READERS[path.suffix.lower()](path)
+        names = {column_key(n) for item in found if isinstance(item, Record) for n, _ in item.cells}
+        if known and len(names - known) > len(names & known):
+            raise DataError(
+                f"{path} has other columns than {paths[0]}. Move it out of the folder, or give a "
+                "file in place of the folder."
+            )
+        known |= names
+        items += found
     return items
+
+
+def _checked(example: Example) -> Example:
+    """One made in Python may have a bare string for its references, or blanks to pad them."""
+    if not example.facts or not all(isinstance(fact, Fact) for fact in example.facts):
+        raise DataError(f"{example.origin}: the facts must be one or more Facts.")
+    references = tuple(texts_in(example.references, example.origin))
+    return replace(example, facts=tuple(example.facts), references=references)

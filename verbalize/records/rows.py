@@ -1,7 +1,10 @@
 """Records: named values from a file or from Python, before their columns have roles."""
 
-import math
+import ast
+import json
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from numbers import Real
 from typing import Any, NamedTuple
 
 from verbalize.errors import DataError
@@ -9,6 +12,10 @@ from verbalize.records.examples import Fact, in_words
 
 TRIPLES_COLUMN = "triples"
 TRIPLE_PARTS = (("subject", "predicate", "object"), ("subject", "property", "object"))
+USUAL_TARGETS = (
+    *("text", "texts", "target", "targets", "reference", "references", "ref", "refs"),
+    *("sentence", "sentences", "output"),
+)
 MAX_NESTING = 8
 
 
@@ -41,7 +48,16 @@ def _flatten(
         if isinstance(value, Mapping):
             yield from _flatten(value, origin, path)
         else:
-            yield " ".join(path), value
+            yield " ".join(path), list(value) if getattr(value, "ndim", 0) else value
+
+
+def listed_in(cell: Any) -> Any:
+    """The list that a cell spells, as pandas writes lists into a CSV file; or else the cell."""
+    if isinstance(cell, str) and cell.startswith(("['", '["', "[[", "[(")):
+        for parse in json.loads, ast.literal_eval:
+            with suppress(ValueError, TypeError, SyntaxError, RecursionError, MemoryError):
+                return parse(cell)
+    return cell
 
 
 def texts_in(cell: Any, origin: str) -> list[str]:
@@ -52,6 +68,7 @@ def texts_in(cell: Any, origin: str) -> list[str]:
 
 def triples_in(cell: Any, origin: str) -> list[Fact]:
     """Triples given as lists, as objects, or as `subject | predicate | object` lines."""
+    cell = listed_in(cell)
     listed = cell if isinstance(cell, list | tuple) else _text(cell, origin).split("\n")
     return [triple_of(each, origin) for each in listed if each]
 
@@ -73,7 +90,7 @@ def triple_of(triple: Any, origin: str) -> Fact:
 
 
 def _text(value: Any, origin: str) -> str:
-    if value is None or (isinstance(value, float) and math.isnan(value)):
+    if value is None or (isinstance(value, Real) and value != value):
         return ""
     if isinstance(value, list | tuple | Mapping):
         raise DataError(

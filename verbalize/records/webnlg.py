@@ -20,10 +20,10 @@ _UNSEEN_IN_3 = {"Film", "MusicalWork", "Scientist"}
 def read_webnlg(path: Path) -> list[Example]:
     try:
         root = ElementTree.fromstring(read_bytes(path))
-    except ParseError as error:
-        raise DataError(f"{path} is not valid XML: {error}.") from None
     except DefusedXmlException:
         raise DataError(f"{path} declares XML entities, which are not read. Expand them.") from None
+    except (ParseError, LookupError, ValueError) as error:  # The last two are for encodings.
+        raise DataError(f"{path} is not valid XML: {error}.") from None
     return [
         _example(entry, f"{path}, entry {entry.get('eid', number)}")
         for number, entry in enumerate(root.iter("entry"), start=1)
@@ -35,7 +35,9 @@ def _example(entry: Element, origin: str) -> Example:
     if not triples:
         raise DataError(f"{origin}: no <mtriple> in a <modifiedtripleset>, as WebNLG has.")
     facts = tuple(Fact(_plain(s), attribute, _plain(value)) for s, attribute, value in triples)
-    texts = ((lex.findtext("text") or lex.text or "").strip() for lex in entry.iterfind("lex"))
+    texts = (
+        (lex.findtext("text") or "".join(lex.itertext())).strip() for lex in entry.iterfind("lex")
+    )
     category = entry.get("category", "")
     # Releases after 2017 give each entry a shape, and train on what 2017 held out.
     unseen = _UNSEEN_IN_3 if "shape" in entry.attrib else _UNSEEN_IN_2017

@@ -1,5 +1,6 @@
 """A SentencePiece vocabulary in which every text survives encoding and decoding."""
 
+import re
 from collections.abc import Iterable
 from functools import cached_property
 from typing import TypeAlias
@@ -7,12 +8,13 @@ from typing import TypeAlias
 from sentencepiece import SentencePieceProcessor
 from sentencepiece.sentencepiece_model_pb2 import ModelProto
 
-from verbalize.errors import ModelError
+from verbalize.errors import DataError, ModelError
 
 PAD_ID, END_ID = 0, 1
 MARKERS = SUBJECT, ATTRIBUTE, VALUE = "<S>", "<P>", "<O>"
 
 _Piece: TypeAlias = ModelProto.SentencePiece
+_SURROGATE = re.compile("[\ud800-\udfff]")
 _SPACE = "\N{LOWER ONE EIGHTH BLOCK}"  # How SentencePiece spells a space.
 
 
@@ -60,6 +62,8 @@ class Vocabulary:
         return int(self._processor.piece_to_id(piece))
 
     def encode(self, text: str) -> list[int]:
+        if _SURROGATE.search(text):
+            raise DataError(f"{text!a:.60} is not valid Unicode. Give it as UTF-8.")
         first, *rest = f" {text}".split(_SPACE) if text else [""]
         ids: list[int] = self._processor.encode(first)
         for part in rest:

@@ -30,8 +30,10 @@ class _Delegate(config_parser.ParserDelegate):  # type: ignore[misc]
         raise SettingError(f"A recipe holds plain values, not @{scoped_configurable_name}.")
 
 
-def read_recipe(*files: str | os.PathLike[str], bindings: Iterable[str] = ()) -> Recipe:
-    """Applies gin files, then `NAME=VALUE` bindings, to the default recipe. Later ones win.
+def read_recipe(
+    *files: str | os.PathLike[str], bindings: Iterable[str] = (), **settings: Any
+) -> Recipe:
+    """Applies gin files, then `NAME=VALUE` bindings, then `settings`, to the default recipe.
 
     >>> recipe = read_recipe("order_paper.gin", bindings=["ORDER=shuffled"])
     >>> recipe.batch_size, recipe.dev_order
@@ -41,6 +43,7 @@ def read_recipe(*files: str | os.PathLike[str], bindings: Iterable[str] = ()) ->
     for file in files:
         macros.update(_macros_in(_find(Path(file), Path()), depth=0))
     macros.update(map(_binding, bindings))
+    macros.update({macro_of(name): value for name, value in settings.items()})
     names = {macro_of(field.name): field.name for field in fields(Recipe)}
     return Recipe(**{choose("setting", m, names): _resolve(v, macros) for m, v in macros.items()})
 

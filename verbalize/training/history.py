@@ -33,17 +33,18 @@ class History:
     failures: int = 0
     """Evaluations in a row that have not beaten the best."""
 
-    def is_best(self, evaluation: Evaluation, recipe: Recipe) -> bool:
-        """A tie counts against patience. Without patience, the longer training wins it."""
-        if self.best is None or evaluation.bleu > self.best.bleu:
-            return True
-        return recipe.patience is None and evaluation.bleu == self.best.bleu
+    def record(self, evaluation: Evaluation, recipe: Recipe, *, scheduled: bool = True) -> bool:
+        """Returns whether it is the new best.
 
-    def record(self, evaluation: Evaluation, recipe: Recipe) -> bool:
-        """Returns whether the evaluation is the new best."""
-        improved = self.is_best(evaluation, recipe)
-        self.evaluated_step = evaluation.step
-        self.best, self.failures = (evaluation, 0) if improved else (self.best, self.failures + 1)
+        A tie counts against patience. Without patience, the longer training wins it.
+        """
+        to_beat = self.best.bleu if self.best else -1.0
+        improved = evaluation.bleu > to_beat or (evaluation.bleu == to_beat and not recipe.patience)
+        if improved:
+            self.best = evaluation
+        if scheduled:
+            self.evaluated_step = evaluation.step
+            self.failures = 0 if improved else self.failures + 1
         return improved
 
     def evaluation_is_due(self, recipe: Recipe) -> bool:

@@ -12,6 +12,7 @@ from verbalize.methods.pairs import Chance, Pair
 from verbalize.models.locating import load_vocabulary
 from verbalize.records.columns import Columns
 from verbalize.records.reading import Data, read
+from verbalize.training.corpus import Corpus, dev_data
 from verbalize.training.recipe import Recipe
 
 _DEFAULT_RECIPE, _ANY_COLUMNS = Recipe(), Columns()
@@ -34,6 +35,7 @@ def inspect(
     data: Data,
     recipe: Recipe = _DEFAULT_RECIPE,
     *,
+    dev: Data | None = None,
     columns: Columns = _ANY_COLUMNS,
     show: int = 5,
     **settings: Any,
@@ -53,7 +55,8 @@ def inspect(
     features = list(map(limited.unlimited(), pairs))
     problems = []
     try:
-        dataset.require_references()
+        for example in Corpus.split(dataset, dev_data(data, dev), recipe.seed).dev:
+            limited.source(example.facts, example.origin)
     except DataError as error:
         problems.append(str(error))
     for pair, (source, target) in zip(pairs, features, strict=True):
@@ -71,7 +74,7 @@ def inspect(
         problems=list(dict.fromkeys(problems)),
         examples=[
             {"input": vocabulary.display(source), "target": vocabulary.decode(target) or None}
-            for source, target in islice(features, show)
+            for source, target in islice(features, max(show, 0))
         ],
     )
 

@@ -1,9 +1,10 @@
 """Puts Ctrl-C off until the step in hand is finished and saved."""
 
+import os
 import signal
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from types import FrameType
 
 
@@ -22,6 +23,8 @@ def deferred_interrupts() -> Iterator[threading.Event]:
     def request(number: int, frame: FrameType | None) -> None:
         requested.set()
         restore()
+        with suppress(OSError):  # Unbuffered, since the signal may arrive in mid-print.
+            os.write(2, b"Finishing the step and saving. Press Ctrl-C again to stop at once.\n")
 
     previous = {number: signal.signal(number, request) for number in numbers}
     try:

@@ -11,7 +11,6 @@ import numpy as np
 from verbalize.decoding.generator import Generator
 from verbalize.decoding.strategies import Beam
 from verbalize.metrics.scoring import score
-from verbalize.models.model import Params
 from verbalize.progress import progress_bar
 from verbalize.training.curves import Curves
 from verbalize.training.history import Evaluation
@@ -35,17 +34,18 @@ class Loop:
             self._learner.initial(job.model.params)
         )
         self._state = self._learner.place(state)
-        self._saved_step, self._saved_at = self.history.step, time.monotonic()
+        self._unsaved, self._saved_at = False, time.monotonic()
         self._clock_start = time.monotonic() - self.history.seconds
 
     def run(self) -> Evaluation:
         """Leaves the best model in the folder and returns its evaluation."""
         history = self.history
-        if history.step:
+        if history.step and self._share_done() >= 1:
+            log.info("The run is at step %d, which meets its limit already.", history.step)
+        elif history.step:
             log.info("Resuming from step %d.", history.step)
         steps = self._job.stream.steps(history.cursor)
         with (
-            self._folder.writing(),
             closing(Curves(self._folder.path / "curves", history.step + 1)) as curves,
             deferred_interrupts() as interrupted,
             progress_bar("Training", self._share_done()) as report,
@@ -54,12 +54,17 @@ class Loop:
                 loss = self._take(next(steps), curves)
                 remark = f"epoch {history.cursor.epoch + 1}, step {history.step}, loss {loss:.3f}"
                 report(self._share_done(), remark)
+            finished = self._share_done() >= 1
+            if finished and history.evaluated_step < history.step:
+                # Off the schedule, so that an extended run evaluates where an unbroken one would.
+                self._evaluate(curves, scheduled=False)
             self._save()
-            if interrupted.is_set():
-                self._publish(self._best_weights or self._state.weights)
-                log.info("Saved at step %d. Run the same command to go on.", history.step)
-                raise KeyboardInterrupt
-            return self._finish(curves)
+            self._publish()
+        if not finished:
+            log.info("Saved at step %d. Run the same command to go on.", history.step)
+            raise KeyboardInterrupt
+        assert history.best is not None
+        return history.best
 
     def _take(self, step: Step, curves: Curves) -> float:
         history, recipe, began = self.history, self._job.recipe, time.monotonic()
@@ -67,34 +72,19 @@ class Loop:
         history.step += 1
         history.cursor = step.following
         history.examples += step.examples
+        self._unsaved = True
         pace = step.examples / (time.monotonic() - began)
         curves.add(history.step, "train", {"loss": loss, "examples_per_second": pace})
-        improved = history.evaluation_is_due(recipe) and history.record(
-            self._evaluate(curves), recipe
-        )
+        improved = history.evaluation_is_due(recipe) and self._evaluate(curves, scheduled=True)
         history.seconds = time.monotonic() - self._clock_start
+        if improved or time.monotonic() - self._saved_at >= 60 * recipe.checkpoint_minutes:
+            self._save()
         if improved:
-            self._best_weights = jax.tree.map(np.array, self._state.weights)
-            self._save()
-            self._publish(self._state.weights)
-        elif time.monotonic() - self._saved_at >= 60 * recipe.checkpoint_minutes:
-            self._save()
+            self._publish()
         return loss
 
-    def _finish(self, curves: Curves) -> Evaluation:
-        """The last weights compete too, but stay out of the history: a longer run would not have
-        evaluated them, and an extended run must end where that one would."""
-        history = self.history
-        if history.evaluated_step < history.step:
-            last = self._evaluate(curves)
-            if history.is_best(last, self._job.recipe):
-                self._publish(self._state.weights)
-                return last
-        assert history.best is not None and self._best_weights is not None
-        self._publish(self._best_weights)
-        return history.best
-
-    def _evaluate(self, curves: Curves) -> Evaluation:
+    def _evaluate(self, curves: Curves, *, scheduled: bool) -> bool:
+        """Returns whether the present weights are the best so far."""
         job, began = self._job, time.monotonic()
         generator = Generator(replace(job.model, params=self._state.weights), job.recipe.precision)
         texts = [output.text for output in generator.generate(job.dev, Beam(1))]
@@ -102,16 +92,20 @@ class Loop:
         self.history.evaluation_seconds = time.monotonic() - began
         curves.add(evaluation.step, "dev", evaluation.scores)
         log.info("Step %d: dev BLEU %.2f.", evaluation.step, evaluation.bleu)
-        return evaluation
+        improved = self.history.record(evaluation, job.recipe, scheduled=scheduled)
+        if improved:
+            self._best_weights, self._unsaved = jax.tree.map(np.array, self._state.weights), True
+        return improved
 
     def _save(self) -> None:
-        if self.history.step > self._saved_step:
+        if self._unsaved:
             state = jax.device_get(self._state)
             self._folder.save(Checkpoint(state, self._best_weights, self.history))
-            self._saved_step, self._saved_at = self.history.step, time.monotonic()
+            self._unsaved, self._saved_at = False, time.monotonic()
 
-    def _publish(self, weights: Params) -> None:
+    def _publish(self) -> None:
         if self.history.step:
+            weights = self._best_weights or self._state.weights
             self._folder.publish(replace(self._job.model, params=weights))
 
     def _share_done(self) -> float:

@@ -1,10 +1,12 @@
 """Every setting of a training run."""
 
+import os
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, fields
 from typing import Annotated, Any, get_type_hints
 
 import msgspec
+import numpy as np
 from msgspec import Meta
 
 from verbalize.errors import SettingError, choose
@@ -49,10 +51,12 @@ class Recipe:
 
     def __post_init__(self) -> None:
         for name, kind in get_type_hints(Recipe, include_extras=True).items():
+            value = getattr(self, name)
+            value = value.item() if isinstance(value, np.generic) else value
+            value = os.fspath(value) if isinstance(value, os.PathLike) else value
             try:
-                msgspec.convert(getattr(self, name), kind)
+                object.__setattr__(self, name, msgspec.convert(value, kind))
             except msgspec.ValidationError as error:
-                value = getattr(self, name)
                 raise SettingError(f"{macro_of(name)} cannot be {value!r}. {error}.") from None
         choose("order", self.order, ORDERS)
         choose("order", self.dev_order, ORDERS)
@@ -74,6 +78,7 @@ def macro_of(name: str) -> str:
 
 
 _MAY_CHANGE = {
+    "model",  # Its weights count, and not its name.
     *("epochs", "steps", "minutes", "patience"),
     *("precision", "microbatch_tokens", "checkpoint_minutes"),
 }

@@ -81,7 +81,8 @@ class RunFolder:
             arrays = self._restore(step, arrays=ocp.args.StandardRestore(like))["arrays"]
         except Exception as error:  # Orbax has no error class of its own.
             raise ModelError(
-                f"The checkpoint in {self.path} cannot be read: {_gist(error)}"
+                f"The checkpoint in {self.path} cannot be read: {_gist(error)} To go on from the "
+                f"folder's model, give --model {self.path} and a new --out."
             ) from None
         is_current = history.best is not None and not _has_own_best(history)
         best = arrays["state"].weights if is_current else arrays["best"]
@@ -95,25 +96,26 @@ class RunFolder:
             arrays=ocp.args.StandardSave(arrays),
             history=ocp.args.JsonSave(msgspec.to_builtins(history)),
         )
-        with self.writing():
+        with self._writing():
             # Orbax survives a full disk, but buries the message under its threads' tracebacks.
             needed = sum(array.nbytes for array in jax.tree.leaves(arrays))
             if shutil.disk_usage(self.path).free < needed:
                 raise OSError(f"a checkpoint needs {math.ceil(needed / 1e6)} MB of free space")
-            self._manager.save(history.step, args=items)
+            # Numbered in series, since one step may be saved before and after its evaluation.
+            self._manager.save((self._manager.latest_step() or 0) + 1, args=items)
 
     def publish(self, model: Model) -> None:
-        with self.writing():
+        with self._writing():
             save_model(model, self.path)
 
     @contextmanager
-    def writing(self) -> Iterator[None]:
+    def _writing(self) -> Iterator[None]:
         try:
             yield
         except (OSError, ValueError) as error:  # TensorStore reports a full disk as a ValueError.
             raise TrainingError(
-                f"Could not write to {self.path}: {_gist(error)} Free some space and run the same "
-                "command again; it resumes from the last whole checkpoint."
+                f"Could not write to {self.path}: {_gist(error)} If the disk is full, free some "
+                "space. The same command resumes from the last whole checkpoint."
             ) from None
 
     def _restore(self, step: int, **items: ocp.args.CheckpointArgs) -> Any:
@@ -130,7 +132,7 @@ def _check_owner(path: Path, identity: dict[str, Any]) -> None:
         stored = read_json(path / _RUN, _Run, FORMAT_VERSION).identity
         changes = [
             f"other {name}"
-            if name.endswith("data")
+            if " " in name or name == "data"
             else f"{macro_of(name)} {stored[name]!r}, not {value!r}"
             for name, value in identity.items()
             if stored.get(name, value) != value

@@ -14,7 +14,8 @@ from verbalize.models.loading import load_model
 from verbalize.records.columns import Columns
 from verbalize.records.examples import Example
 from verbalize.records.reading import Data
-from verbalize.training.job import Corpus, Job
+from verbalize.training.corpus import Corpus
+from verbalize.training.job import Job
 from verbalize.training.loop import Loop
 from verbalize.training.recipe import Recipe
 from verbalize.training.run_folder import RunFolder

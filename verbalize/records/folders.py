@@ -1,0 +1,75 @@
+"""Which files of a folder make up a split."""
+
+import logging
+import re
+from itertools import takewhile
+from pathlib import Path
+
+from verbalize.errors import DataError
+from verbalize.records.examples import in_words
+from verbalize.records.webnlg import TEST_FILES
+
+log = logging.getLogger(__name__)
+
+SPLITS = {
+    "train": r"train(ing)?",
+    "dev": r"dev(el|elopment)?|val(id|idation)?",
+    "test": r"test(ing)?",
+}
+
+
+class Folder:
+    def __init__(self, path: Path, suffixes: set[str]) -> None:
+        files = [
+            file
+            for file in sorted(path.rglob("*"))
+            if file.suffix.lower() in suffixes
+            and file.is_file()
+            and not any(part.startswith(".") for part in file.relative_to(path).parts)
+        ]
+        names = [_words(file.relative_to(path).with_suffix("")) for file in files]
+        # What all names begin with tells nothing, as in blood_test_train and blood_test_dev.
+        shared = len(list(takewhile(lambda same: len(set(same)) == 1, zip(*names, strict=False))))
+        shared *= len(names) > 1
+        self._path = path
+        self.splits: dict[str | None, list[Path]] = {}
+        whole_tests = {file.parent for file in files if file.name in TEST_FILES}
+        for file, words in zip(files, names, strict=True):
+            if file.parent not in whole_tests or file.name in TEST_FILES:
+                self.splits.setdefault(_split_named(words[shared:], file), []).append(file)
+
+    @property
+    def is_divided(self) -> bool:
+        return len(self.splits) > 1
+
+    def all_files(self) -> list[Path]:
+        return [file for files in self.splits.values() for file in files]
+
+    def files_of(self, split: str) -> list[Path]:
+        if split not in self.splits:
+            found = ", ".join(f"{self._path}:{name}" for name in self.splits if name) or "no splits"
+            raise DataError(
+                f"{self._path} has no {split} split. It has {found}. Name a split or a file."
+            )
+        if unsplit := self.splits.get(None):
+            names = ", ".join(file.name for file in unsplit[:5])
+            log.warning("Not read from %s, being named for no split: %s.", self._path, names)
+        return self.splits[split]
+
+
+def _words(path: Path) -> list[str]:
+    return re.findall(r"[^\W\d_]+|\d+|/", in_words(path.as_posix()).lower())
+
+
+def _split_named(words: list[str], file: Path) -> str | None:
+    """The outermost folder or file name that names a split decides."""
+    for part in " ".join(words).split("/"):
+        named = [s for s, word in SPLITS.items() if re.search(rf"\b({word})(set|data)?\b", part)]
+        if len(named) > 1:
+            raise DataError(
+                f"{file} is named for both {named[0]} and {named[1]}. Rename or move it, or give "
+                "a file in place of the folder."
+            )
+        if named:
+            return named[0]
+    return None

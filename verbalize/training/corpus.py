@@ -1,0 +1,47 @@
+"""The training and dev examples of a run."""
+
+import math
+from dataclasses import dataclass
+
+from verbalize.errors import DataError
+from verbalize.methods.pairs import Chance
+from verbalize.records.columns import Columns
+from verbalize.records.examples import Example
+from verbalize.records.reading import Data, Dataset, has_split, read
+
+_DEV_SHARE, _MAX_DEV_INPUTS = 0.1, 500
+
+
+@dataclass(frozen=True)
+class Corpus:
+    train: list[Example]
+    dev: list[Example]
+    columns: Columns
+
+    @classmethod
+    def read(cls, data: Data, dev: Data | None, columns: Columns, seed: int) -> "Corpus":
+        return cls.split(read(data, columns, split="train"), dev_data(data, dev), seed)
+
+    @classmethod
+    def split(cls, training: Dataset, dev: Data | None, seed: int) -> "Corpus":
+        """Without dev data a tenth of the inputs is held out, each with all its references."""
+        training.require_references()
+        if dev is not None:
+            held_out = read(dev, split="dev", trained=training.columns)
+            held_out.require_references()
+            return cls(training.examples, held_out.examples, training.columns)
+        inputs = list(dict.fromkeys(frozenset(example.facts) for example in training.examples))
+        if len(inputs) < 2:
+            raise DataError("The data holds one input, so none can be held out. Give more rows.")
+        count = min(math.ceil(_DEV_SHARE * len(inputs)), _MAX_DEV_INPUTS)
+        places = Chance(seed, "dev", 0).once("split").choice(len(inputs), count, replace=False)
+        chosen = {inputs[place] for place in places}
+        return cls(
+            [example for example in training.examples if frozenset(example.facts) not in chosen],
+            [example for example in training.examples if frozenset(example.facts) in chosen],
+            training.columns,
+        )
+
+
+def dev_data(data: Data, dev: Data | None) -> Data | None:
+    return data if dev is None and has_split(data, "dev") else dev
