@@ -49,7 +49,7 @@ class Embedding(nn.Module):
     def setup(self) -> None:
         self.frozen: FrozenMatrix | None = self.get_variable(FROZEN, "embedding")
         shape, initial = (self.size, self.features), nn.initializers.normal(1.0)
-        self.table = (
+        self.table: Array = (
             self.frozen.rows
             if self.frozen
             else param_with_axes("embedding", initial, shape, axes=("vocab", "embed"))
