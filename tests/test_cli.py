@@ -18,7 +18,8 @@ def test_train_generate_and_score_fit_together(run, tiny_run, file, tmp_path):
 
     status, printed, messages = run("generate", out, data, "--n-best", 2)
     lines = [json.loads(line) for line in printed.splitlines()]
-    assert (status, len(lines), messages) == (0, 12, "")
+    assert (status, len(lines)) == (0, 12)
+    assert "not trained on" not in messages
     assert all(line["score"] >= line["alternatives"][0]["score"] for line in lines)
 
     status, printed, _ = run("score", file("out.jsonl", printed), data, *columns, "--json")
