@@ -37,7 +37,7 @@ class Output:
 
 
 class Generator:
-    """A model that is ready to write. Keep one for many calls: it holds the compiled searches."""
+    """A model that is ready to write. Keep one for many calls: loading takes a second."""
 
     def __init__(self, model: Model, precision: str = "auto") -> None:
         machine.prepare()

@@ -97,7 +97,8 @@ class _Row:
         references = [
             text
             for name in _with_numbered(columns.target, self.cells)
-            for cell in self.cells[name] * (name not in columns.ignore)
+            if name not in columns.ignore
+            for cell in self.cells[name]
             for text in texts_in(listed_in(cell), self.origin)
         ]
         return Example(tuple(facts), tuple(references), self.origin)

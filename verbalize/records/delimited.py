@@ -72,12 +72,12 @@ def _unquoted_tsv(text: str) -> list[_Row]:
 def _refuse_swallowed_rows(path: Path, quoted: list[_Row], plain: list[_Row]) -> None:
     """Every line is a whole row, yet a pair of quotation marks would join some of them."""
     widths = {len(row.cells) for row in plain}
-    if len(quoted) < len(plain) and len(widths) == 1 and widths != {1}:
-        for number in (row.number for row in quoted if "\n" in "".join(row.cells)):
-            raise DataError(
-                f"{path}, row {number}: a quotation mark may open a cell of several lines, or be "
-                "plain text. Save the file as CSV, which tells them apart."
-            )
+    joined = [row.number for row in quoted if "\n" in "".join(row.cells)]
+    if joined and len(widths) == 1 and widths != {1}:
+        raise DataError(
+            f"{path}, row {joined[0]}: a quotation mark may open a cell of several lines, or be "
+            "plain text. Save the file as CSV, which tells them apart."
+        )
 
 
 def _row(number: int, cells: list[str]) -> _Row:

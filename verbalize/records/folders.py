@@ -29,8 +29,7 @@ class Folder:
         ]
         names = [_words(file.relative_to(path).with_suffix("")) for file in files]
         # What all names begin with tells nothing, as in blood_test_train and blood_test_dev.
-        shared = len(list(takewhile(lambda same: len(set(same)) == 1, zip(*names, strict=False))))
-        shared *= len(names) > 1
+        shared = _shared_beginning(names) if len(names) > 1 else 0
         self._path = path
         self.splits: dict[str | None, list[Path]] = {}
         whole_tests = {file.parent for file in files if file.name in TEST_FILES}
@@ -59,6 +58,10 @@ class Folder:
 
 def _words(path: Path) -> list[str]:
     return re.findall(r"[^\W\d_]+|\d+|/", in_words(path.as_posix()).lower())
+
+
+def _shared_beginning(names: list[list[str]]) -> int:
+    return len(list(takewhile(lambda words: len(set(words)) == 1, zip(*names, strict=False))))
 
 
 def _split_named(words: list[str], file: Path) -> str | None:
