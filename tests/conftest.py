@@ -18,6 +18,9 @@ from verbalize.models.model import Model
 from verbalize.models.tensors import slots_of
 from verbalize.text.vocabulary import Vocabulary
 
+# Or TensorFlow and JAX may ask a cloud's metadata service where they are.
+os.environ |= {"NO_GCE_CHECK": "true", "TPU_SKIP_MDS_QUERY": "1"}
+
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 

@@ -4,7 +4,17 @@ from pathlib import Path
 import verbalize
 
 LAYERS = [
-    *("cli", "training", "decoding", "metrics", "models", "flax_models", "methods", "text"),
+    *(
+        "cli",
+        "tasks",
+        "training",
+        "decoding",
+        "metrics",
+        "models",
+        "flax_models",
+        "methods",
+        "text",
+    ),
     *("records", "machine", "progress", "errors"),
 ]
 

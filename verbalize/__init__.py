@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from verbalize.decoding.strategies import Sampling as Sampling
     from verbalize.errors import VerbalizeError as VerbalizeError
     from verbalize.metrics.scoring import score as score
+    from verbalize.models.exporting import export as export
     from verbalize.records.columns import Columns as Columns
     from verbalize.records.examples import Example as Example
     from verbalize.records.examples import Fact as Fact
@@ -33,6 +34,7 @@ _HOMES = {
     "Recipe": "training.recipe",
     "Sampling": "decoding.strategies",
     "VerbalizeError": "errors",
+    "export": "models.exporting",
     "inspect": "training.inspection",
     "load": "decoding.generator",
     "read": "records.reading",

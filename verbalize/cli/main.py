@@ -9,6 +9,7 @@ from typing import Annotated
 import typer
 
 import verbalize
+from verbalize.cli.export import export
 from verbalize.cli.generate import generate
 from verbalize.cli.score import score
 from verbalize.cli.train import inspect, train
@@ -22,7 +23,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
-for command in train, generate, score, inspect:
+for command in train, generate, score, inspect, export:
     app.command()(command)
 
 

@@ -4,11 +4,14 @@ import os
 
 from verbalize.models.folder import open_model
 from verbalize.models.hugging_face import import_folder
-from verbalize.models.locating import MANIFEST, locate
+from verbalize.models.locating import MANIFEST, T5X_STATE, locate
 from verbalize.models.model import Model
+from verbalize.models.t5x_checkpoints import base_of, import_checkpoint
 
 
 def load_model(name: str | os.PathLike[str]) -> Model:
-    """`name` is a model folder, a Hugging Face folder, or a name on the Hub."""
+    """`name` is a model folder, a Hugging Face folder, a T5X checkpoint, or a name on the Hub."""
     folder = locate(name)
+    if (folder / T5X_STATE).is_dir():
+        return import_checkpoint(folder, load_model(base_of(folder)))
     return open_model(folder) if (folder / MANIFEST).exists() else import_folder(folder)

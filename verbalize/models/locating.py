@@ -9,6 +9,7 @@ from verbalize.errors import ModelError
 from verbalize.text.vocabulary import Vocabulary
 
 MANIFEST, VOCABULARY, CONFIG = "verbalize.json", "spiece.model", "config.json"
+T5X_STATE = "state"
 SAFETENSORS, MSGPACK = "model*.safetensors", "flax_model*.msgpack"
 
 
@@ -24,7 +25,7 @@ def locate(name: str | os.PathLike[str], *, weights: bool = True) -> Path:
                 f"{name} is not a folder, and the Hugging Face Hub gave no model of that name "
                 f"({reason})."
             ) from None
-    if not ((folder / MANIFEST).exists() or (folder / CONFIG).exists()):
+    if not any((folder / name).exists() for name in (MANIFEST, CONFIG, T5X_STATE)):
         raise ModelError(
             f"{folder} holds no model: it has neither {MANIFEST} nor {CONFIG}. If its training "
             "was cut short, run the same train command again."

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import jax
-import jax.numpy as jnp
 import numpy as np
 import optax
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
@@ -17,6 +16,7 @@ from verbalize.flax_models.dropout import Dropout
 from verbalize.flax_models.t5 import T5, T5Config
 from verbalize.methods.pairs import Chance
 from verbalize.models.model import Params
+from verbalize.training.loss import token_losses
 from verbalize.training.packing import Batch, Row, RowShape, collate
 from verbalize.training.recipe import Recipe
 from verbalize.training.stream import STEP_TOKENS
@@ -39,9 +39,7 @@ class State(NamedTuple):
 
 
 def summed_loss(network: T5, params: Params, batch: Batch, dropout: Dropout) -> Float[Array, ""]:
-    logits = network.apply({"params": params}, batch, dropout)
-    losses = optax.softmax_cross_entropy_with_integer_labels(logits, batch["decoder_target_tokens"])
-    return jnp.sum(losses * batch["decoder_loss_weights"])
+    return token_losses(network, params, batch, dropout).sum()
 
 
 class Learner:

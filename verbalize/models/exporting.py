@@ -1,0 +1,34 @@
+"""Writes a model in another tool's format."""
+
+import os
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+
+from verbalize.errors import ModelError, choose
+from verbalize.models.hugging_face_export import export_folder
+from verbalize.models.loading import load_model
+from verbalize.models.model import Model
+from verbalize.models.t5x_checkpoints import export_checkpoint
+
+FORMATS: dict[str, Callable[[Model, Path], None]] = {
+    "huggingface": export_folder,
+    "t5x": export_checkpoint,
+}
+
+
+def export(
+    model: str | os.PathLike[str], out: str | os.PathLike[str], format: str = "huggingface"
+) -> Path:
+    """Writes `model` into the new folder `out`, which appears whole or not at all."""
+    write, folder = choose("format", format, FORMATS), Path(out)
+    if folder.is_file() or any(folder.glob("*")):
+        raise ModelError(f"{folder} exists and is not an empty folder. Choose a new --out.")
+    loaded = load_model(model)
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
+        partial = Path(scratch, "export")
+        partial.mkdir()
+        write(loaded, partial)
+        partial.replace(folder)
+    return folder

@@ -1,0 +1,56 @@
+"""T5X checkpoints. Our parameters have T5X's names, so only the wrapping differs."""
+
+import ast
+import re
+from dataclasses import replace
+from pathlib import Path
+
+import jax
+import numpy as np
+from flax.traverse_util import flatten_dict, unflatten_dict
+
+from verbalize.errors import ModelError
+from verbalize.models.folder import save_model
+from verbalize.models.locating import MANIFEST, T5X_STATE
+from verbalize.models.model import Model
+from verbalize.models.tensors import check_shapes, slots_of
+
+
+def export_checkpoint(model: Model, folder: Path) -> None:
+    """Writes a model folder, which T5X needs for the shape and vocabulary, with `checkpoint_0`."""
+    import orbax.checkpoint as ocp  # Slow to import.
+
+    save_model(model, folder)
+    state = {"target": model.params, "state": {"step": np.zeros((), np.int32)}}
+    ocp.PyTreeCheckpointer().save(folder.resolve() / "checkpoint_0" / T5X_STATE, state)
+
+
+def base_of(checkpoint: Path) -> str:
+    """The model that describes a checkpoint, which itself holds only arrays."""
+    run = checkpoint.resolve().parent
+    if (run / MANIFEST).exists():
+        return str(run)
+    config = (run / "config.gin").read_text() if (run / "config.gin").exists() else ""
+    if named := re.search(r"""^BASE_MODEL = \\?\s*(['"].*['"])$""", config, re.MULTILINE):
+        return str(ast.literal_eval(named[1]))
+    raise ModelError(
+        f"{checkpoint} is a T5X checkpoint, but no config.gin beside it names its BASE_MODEL. "
+        "Keep the checkpoint in the folder that T5X wrote."
+    )
+
+
+def import_checkpoint(checkpoint: Path, base: Model) -> Model:
+    import orbax.checkpoint as ocp
+
+    reader, state = ocp.PyTreeCheckpointer(), checkpoint.resolve() / T5X_STATE
+    try:
+        stored = {"target": reader.metadata(state).item_metadata.tree["target"]}
+        # As NumPy arrays, since the devices that wrote them need not be here.
+        as_numpy = jax.tree.map(lambda _: ocp.RestoreArgs(restore_type=np.ndarray), stored)
+        wanted = ocp.args.PyTreeRestore(stored, restore_args=as_numpy, partial_restore=True)
+        target = reader.restore(state, wanted)["target"]
+    except Exception as error:  # Orbax has no error class of its own.
+        raise ModelError(f"The checkpoint {checkpoint} cannot be read: {error!s:.300}") from None
+    tensors = {k: v.astype(np.float32) for k, v in flatten_dict(target, sep="/").items()}
+    check_shapes(tensors, {path: s.shape for path, s in slots_of(base.config).items()}, checkpoint)
+    return replace(base, params=unflatten_dict(tensors, sep="/"))

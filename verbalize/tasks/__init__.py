@@ -1,0 +1,22 @@
+"""SeqIO tasks, and the model that T5X drives. Importing this registers the WebNLG tasks."""
+
+from importlib.util import find_spec
+
+if find_spec("seqio") is None:
+    raise ImportError("verbalize.tasks needs SeqIO. Install verbalize with its [seqio] extra.")
+
+from verbalize.tasks.preprocessors import shuffle_facts, shuffle_facts_each_epoch, tokenize
+from verbalize.tasks.registry import register
+from verbalize.tasks.vocabulary import LosslessVocabulary
+
+__all__ = [
+    "LosslessVocabulary",
+    "register",
+    "shuffle_facts",
+    "shuffle_facts_each_epoch",
+    "tokenize",
+]
+
+register("verbalize_webnlg_default", "webnlg-2017")
+register("verbalize_webnlg_shuffled", "webnlg-2017", order="shuffled")
+register("verbalize_webnlg_shuffled_each_epoch", "webnlg-2017", order="shuffled_each_epoch")

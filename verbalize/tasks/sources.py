@@ -1,0 +1,90 @@
+"""Any DATA as a SeqIO source."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import seqio
+import tensorflow as tf
+
+from verbalize.errors import DataError
+from verbalize.records.catalog import RELEASES
+from verbalize.records.columns import Columns
+from verbalize.records.examples import Example
+from verbalize.records.reading import has_split, read
+from verbalize.training.corpus import Corpus
+
+FACT_FEATURES = ("subjects", "attributes", "values")
+_SUBSETS = ("test_seen", "test_unseen")
+
+
+class RecordSource(seqio.DataSource):  # type: ignore[misc]
+    """The training split has an element per reference; the others have one per input."""
+
+    def __init__(self, data: str, dev: str | None, test: str | None, columns: Columns, seed: int):
+        self._data, self._dev, self._columns, self._seed = data, dev, columns, seed
+        self._test = test or (data if has_split(data, "test") else None)
+        tests = ("test", *_SUBSETS) if self._test in RELEASES else ("test",) * bool(self._test)
+        super().__init__(splits=("train", "validation", *tests))
+
+    @property
+    def supports_arbitrary_sharding(self) -> bool:
+        return True
+
+    def list_shards(self, split: str) -> Sequence[str]:
+        return [split]
+
+    def num_input_examples(self, split: str) -> None:
+        """Untold, or SeqIO would keep a small split in memory in its first shuffled order."""
+
+    def get_dataset(
+        self,
+        split: str = "train",
+        shuffle: bool = True,
+        seed: int | None = None,
+        shard_info: Any = None,
+        **unused: Any,
+    ) -> Any:
+        examples = self._examples(split)
+        texts = [each.references if split == "train" else each.references[:1] for each in examples]
+        rows = [(each, text) for each, own in zip(examples, texts, strict=True) for text in own]
+        features = {
+            name: _ragged([[fact[part] for fact in each.facts] for each, _ in rows])
+            for part, name in enumerate(FACT_FEATURES)
+        }
+        dataset = tf.data.Dataset.from_tensor_slices(
+            features
+            | {
+                "text": [text for _, text in rows],
+                "references": _ragged([each.references for each, _ in rows]),
+                "origin": [each.origin for each, _ in rows],
+                "item": np.arange(len(rows)),
+                "split": [{"validation": "dev"}.get(split, split.partition("_")[0])] * len(rows),
+            }
+        ).map(lambda example: example)  # Gives the slices of ragged tensors a plain tensor's spec.
+        if shard_info:
+            dataset = dataset.shard(shard_info.num_shards, shard_info.index)
+        return dataset.shuffle(len(rows), seed=seed) if shuffle else dataset
+
+    @cached_property
+    def _corpus(self) -> Corpus:
+        return Corpus.read(self._data, self._dev, self._columns, self._seed)
+
+    def _examples(self, split: str) -> list[Example]:
+        if split not in self.splits:
+            raise DataError(
+                f"{self._data} has no split '{split}'. It has: {', '.join(self.splits)}."
+            )
+        if self._test is None or not split.startswith("test"):
+            return self._corpus.train if split == "train" else self._corpus.dev
+        test = read(self._test, trained=self._corpus.columns)
+        test.require_references()
+        subset = split.partition("_")[2]
+        return [each for each in test.examples if not subset or each.tags["subset"] == subset]
+
+
+def _ragged(lists: Sequence[Sequence[str]]) -> Any:
+    # Twenty times faster than tf.ragged.constant.
+    values = [text for texts in lists for text in texts]
+    return tf.RaggedTensor.from_row_lengths(values, list(map(len, lists)))

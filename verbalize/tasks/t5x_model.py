@@ -1,0 +1,92 @@
+"""Our T5 behind the interface that T5X drives. It imports nothing of T5X."""
+
+from collections.abc import Mapping
+from functools import partial
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import seqio
+from clu.metrics import Average
+from jaxtyping import Array, Float, Int, Key
+
+from verbalize import machine
+from verbalize.decoding.constraints import Writable
+from verbalize.decoding.search import Search
+from verbalize.decoding.strategies import Beam
+from verbalize.flax_models.dropout import NO_DROPOUT, Dropout
+from verbalize.flax_models.t5 import T5
+from verbalize.models.loading import load_model
+from verbalize.models.model import Params
+from verbalize.tasks.vocabulary import LosslessVocabulary
+from verbalize.text.vocabulary import END_ID, PAD_ID
+from verbalize.training.loss import token_losses
+
+Batch = Mapping[str, Array]
+Losses = tuple[Float[Array, ""], dict[str, Any]]
+
+
+class T5XModel:
+    """`base_model` gives the shape and the vocabulary. T5X brings the weights."""
+
+    FEATURE_CONVERTER_CLS = seqio.EncDecFeatureConverter
+
+    def __init__(
+        self,
+        base_model: str,
+        optimizer_def: Any,
+        dropout_rate: float = 0.1,
+        precision: str = "auto",
+        beams: int = 1,
+    ) -> None:
+        base = load_model(base_model)
+        self.module = T5(base.config, machine.product_dtype(precision))
+        self.optimizer_def = optimizer_def
+        self.input_vocabulary = self.output_vocabulary = LosslessVocabulary(base_model)
+        self._dropout_rate, self._strategy = dropout_rate, Beam(beams)
+        self._writable = Writable.of(base.vocabulary, base.config.vocabulary_size)
+        self._max_output_tokens = base.usage.max_output_tokens
+
+    def get_initial_variables(
+        self, rng: Key[Array, ""], input_shapes: Mapping[str, Any], input_types: Any = None
+    ) -> Any:
+        batch = {name: jnp.ones(shape, jnp.int32) for name, shape in input_shapes.items()}
+        return self.module.init(rng, batch)
+
+    def loss_fn(self, params: Params, batch: Batch, dropout_rng: Key[Array, ""] | None) -> Losses:
+        """The summed loss, as T5X's own models give it. Adafactor ignores its scale."""
+        dropout = NO_DROPOUT
+        if dropout_rng is not None:
+            dropout = Dropout(jax.random.bits(dropout_rng, dtype=jnp.uint32), self._dropout_rate)
+        loss = token_losses(self.module, params, batch, dropout).sum()
+        return loss, {"loss": Average(total=loss, count=batch["decoder_loss_weights"].sum())}
+
+    def eval_fn(self, params: Params, batch: Batch) -> Losses:
+        return self.loss_fn(params, batch, None)
+
+    def score_batch(self, params: Params, batch: Batch) -> Float[Array, " B"]:
+        return -token_losses(self.module, params, batch, NO_DROPOUT).sum(axis=-1)
+
+    def predict_batch(self, params: Params, batch: Batch) -> Int[Array, "B T"]:
+        return self.predict_batch_with_aux(params, batch)[0]
+
+    def predict_batch_with_aux(
+        self, params: Params, batch: Batch
+    ) -> tuple[Int[Array, "B T"], dict[str, Array]]:
+        """The output limit is the model's own, and not the length of the longest reference."""
+        source, strategy = batch["encoder_input_tokens"], self._strategy
+        apply, room = partial(self.module.apply, {"params": params}), self._max_output_tokens
+        search = Search.begin(
+            apply(source, strategy.width, room, method="start"),
+            strategy,
+            (self._writable,),
+            wanted=source[:, 0] != PAD_ID,
+            seeds=jnp.zeros(len(source), jnp.uint32),
+            room=room,
+            start_id=PAD_ID,
+        )
+        step = partial(apply, method="step")
+        found = search.run(
+            step, strategy, limit=room, end_id=END_ID, until_idle=len(source)
+        ).finished
+        return found.tokens[:, 0], {"scores": found.scores[:, 0]}

@@ -1,0 +1,54 @@
+"""The lossless vocabulary, as SeqIO sees it."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+import seqio
+import tensorflow as tf
+import tensorflow_text
+
+from verbalize.models.locating import load_vocabulary
+from verbalize.text.vocabulary import END_ID, Vocabulary
+
+_load = cache(load_vocabulary)
+
+
+@dataclass(frozen=True)
+class LosslessVocabulary(seqio.Vocabulary):  # type: ignore[misc]
+    """That of a model, by folder or Hub name. Nothing is read before the first use."""
+
+    model: str = "google-t5/t5-small"
+    _extra_ids = 0
+
+    @property
+    def lossless(self) -> Vocabulary:
+        return _load(self.model)
+
+    @property
+    def eos_id(self) -> int:
+        return END_ID
+
+    @property
+    def unk_id(self) -> int:
+        return self.lossless.id_of("<unk>")
+
+    @property
+    def _base_vocab_size(self) -> int:
+        return len(self.lossless)
+
+    def _encode(self, s: str) -> list[int]:
+        return self.lossless.encode(s)
+
+    def _decode(self, ids: Iterable[int]) -> str:
+        return self.lossless.decode(ids)
+
+    def _encode_tf(self, s: Any) -> Any:
+        return self._tf_tokenizer().tokenize(s)
+
+    def _decode_tf(self, ids: Any) -> Any:
+        return self._tf_tokenizer().detokenize(tf.cast(ids, tf.int32))
+
+    def _tf_tokenizer(self) -> Any:
+        return tensorflow_text.SentencepieceTokenizer(model=self.lossless.serialized)
