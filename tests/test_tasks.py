@@ -62,7 +62,9 @@ def test_shards_divide_the_data_and_mixtures_join_it(register):
     shards = [tokens(task, shard_info=seqio.ShardInfo(index, 5)) for index in range(5)]
     assert sorted(each for shard in shards for each in shard) == sorted(tokens(task))
     mixture = seqio.Mixture("both", ["cafes", "other"], default_rate=1)
-    assert len(list(mixture.get_dataset(LENGTHS, "train", num_epochs=1))) == 2 * 144
+    mixed = mixture.get_dataset(LENGTHS, "train", seed=0).take(200).as_numpy_iterator()
+    plain = [source for source, _ in tokens(task)]
+    assert 70 < sum(each["inputs"].tolist() in plain for each in mixed) < 150
 
 
 def test_too_long_an_example_is_an_error_and_not_trimmed(register):

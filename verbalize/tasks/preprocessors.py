@@ -79,7 +79,7 @@ def tokenize(dataset: Any, output_features: Mapping[str, Any]) -> Any:
     return dataset.map(add_tokens)
 
 
-def refuse_overlong(dataset: Any, sequence_length: Mapping[str, int] | None) -> Any:
+def refuse_overlong(dataset: Any, sequence_length: Mapping[str, int] | None = None) -> Any:
     """SeqIO would trim such an example without a word."""
 
     def check(example: dict[str, Any]) -> dict[str, Any]:
