@@ -75,11 +75,12 @@ def test_too_long_an_example_is_an_error_and_not_trimmed(register):
 def test_the_evaluator_scores_webnlg_against_all_references(real_data, t5_vocabulary):
     unseen = verbalize.read("webnlg-2017").examples[971:]
     outputs = [" ".join(map(" ".join, each.facts)) for each in unseen]
+    padded = [[*t5_vocabulary.encode(text), *[0] * 256][:256] for text in outputs]
     converter = seqio.EncDecFeatureConverter(pack=False)
     evaluator = seqio.Evaluator("verbalize_webnlg_default", converter, "test_unseen")
     scores, _ = evaluator.evaluate(
         compute_metrics=True,
-        predict_fn=lambda dataset: list(enumerate(map(t5_vocabulary.encode, outputs))),
+        predict_fn=lambda dataset: list(enumerate(padded)),
     )
     assert scores.result()["verbalize_webnlg_default"] == verbalize.score(outputs, unseen).scores
 

@@ -15,12 +15,23 @@ from verbalize.text.vocabulary import END_ID, Vocabulary
 _load = cache(load_vocabulary)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class LosslessVocabulary(seqio.Vocabulary):  # type: ignore[misc]
     """That of a model, by folder or Hub name. Nothing is read before the first use."""
 
     model: str = "google-t5/t5-small"
     _extra_ids = 0
+
+    def __eq__(self, other: object) -> bool:
+        """By content, since a fine-tuned model has the vocabulary of its base."""
+        if not isinstance(other, LosslessVocabulary):
+            return False
+        return self.model == other.model or self.lossless.serialized == other.lossless.serialized
+
+    def __hash__(self) -> int:
+        return hash(
+            LosslessVocabulary
+        )  # Not of the content, which registering a task must not read.
 
     @property
     def lossless(self) -> Vocabulary:
