@@ -8,7 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Bool, Int
 
-from verbalize.text.vocabulary import END_ID, Vocabulary
+from verbalize.text.vocabulary import Vocabulary
 
 
 class Writable(NamedTuple):
@@ -18,10 +18,7 @@ class Writable(NamedTuple):
 
     @classmethod
     def of(cls, vocabulary: Vocabulary, rows: int) -> "Writable":
-        mask = np.zeros(rows, bool)
-        mask[: len(vocabulary)] = [bool(spelling) for spelling in vocabulary.spellings]
-        mask[END_ID] = True
-        return cls(mask)
+        return cls(np.array(vocabulary.writable(rows)))
 
     def allowed(self, history: Int[Array, "B K T"], steps: Int[Array, " B"]) -> Bool[Array, " V"]:
         return jnp.asarray(self.mask)

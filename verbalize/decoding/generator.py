@@ -16,13 +16,12 @@ from verbalize.methods.order import reorder
 from verbalize.models.loading import load_model
 from verbalize.models.model import Model
 from verbalize.progress import Report
-from verbalize.records.columns import Columns
+from verbalize.records.columns import ANY_COLUMNS, Columns
 from verbalize.records.reading import Data, read
 from verbalize.text.vocabulary import END_ID
 
 DEFAULT_STRATEGY = Beam(4)
 MAX_OUTPUT_TOKENS = 4096
-_ANY_COLUMNS = Columns()
 
 
 @dataclass(frozen=True)
@@ -51,7 +50,7 @@ class Generator:
         *,
         prefix: str | Sequence[str] | None = None,
         order: str = "file",
-        columns: Columns = _ANY_COLUMNS,
+        columns: Columns = ANY_COLUMNS,
         max_input_tokens: int | None = None,
         max_output_tokens: int | None = None,
         seed: int = 0,

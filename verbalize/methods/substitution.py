@@ -82,13 +82,14 @@ def _copied(terms: list[str], attributes: list[str], text: str) -> tuple[list[st
         if term in rest:
             rest, count = re.subn(rf"(?<!\w){re.escape(term)}(?!\w)", " ", rest)
             verbatim += [term] * bool(count)
-    reworded = [term for term in terms if term not in verbatim]
+    reworded = set(_tokens(term for term in terms if term not in verbatim))
+    written = set(_tokens([text]))
     elsewhere = {token[:_STEM_LETTERS].lower() for token in _tokens([rest, *attributes])}
     free = [t for t in _tokens(verbatim) if t[:_STEM_LETTERS].lower() not in elsewhere]
     names = [token for token in free if len(token) > 2 and token.istitle()]
     # A long number is the same number wherever it stands; a short one may be a month or a count.
-    short = [t for t in free if len(t) == 2 and t not in _tokens(reworded)]
-    long = [t for t in _tokens(terms) if len(t) > 2 and t in _tokens([text])]
+    short = [t for t in free if len(t) == 2 and t not in reworded]
+    long = [t for t in _tokens(terms) if len(t) > 2 and t in written]
     numbers = {token for token in short + long if token.isascii() and token.isdigit()}
     # A number that the facts do not account for may be a sum, a margin or part of `1,200`.
     if _numerals([text]) - _numerals(terms):

@@ -11,11 +11,9 @@ import numpy as np
 from verbalize.errors import DataError, choose
 from verbalize.metrics.outputs import read_outputs
 from verbalize.metrics.protocols import PROTOCOLS
-from verbalize.records.columns import Columns
+from verbalize.records.columns import ANY_COLUMNS, Columns
 from verbalize.records.examples import Example
 from verbalize.records.reading import Data, read
-
-_ANY_COLUMNS = Columns()
 
 
 class HasText(Protocol):
@@ -37,7 +35,7 @@ def score(
     *,
     metrics: Sequence[str] = ("bleu", "chrf"),
     protocol: str = "default",
-    columns: Columns = _ANY_COLUMNS,
+    columns: Columns = ANY_COLUMNS,
 ) -> Scores:
     """Scores one output per input, given as texts, as `Output`s or as a file.
 

@@ -13,9 +13,8 @@ from verbalize.models.folder import write_json
 from verbalize.models.locating import CONFIG, VOCABULARY
 from verbalize.models.model import Model
 from verbalize.models.tensors import slots_of
-from verbalize.text.vocabulary import END_ID, MARKERS, PAD_ID, Vocabulary
+from verbalize.text.vocabulary import END_ID, MARKERS, PAD_ID, SPACE, Vocabulary
 
-_SPACE = "\N{LOWER ONE EIGHTH BLOCK}"
 _NEVER_MATCHED = -1e4
 
 
@@ -68,12 +67,8 @@ def _config(config: T5Config) -> dict[str, Any]:
 
 
 def _generation(model: Model) -> dict[str, Any]:
-    spellings = model.vocabulary.spellings
-    silent = [
-        token
-        for token in range(model.config.vocabulary_size)
-        if token != END_ID and not (token < len(spellings) and spellings[token])
-    ]
+    writable = model.vocabulary.writable(model.config.vocabulary_size)
+    silent = [token for token, allowed in enumerate(writable) if not allowed]
     limits = {"max_new_tokens": model.usage.max_output_tokens, "suppress_tokens": silent}
     return _special_ids() | limits | {"num_beams": 4}
 
@@ -93,7 +88,7 @@ def _tokenizer(vocabulary: Vocabulary) -> dict[str, Any]:
         ],
         "pre_tokenizer": {
             "type": "Metaspace",
-            "replacement": _SPACE,
+            "replacement": SPACE,
             "prepend_scheme": "always",
             "split": False,
         },
@@ -112,7 +107,7 @@ def _tokenizer(vocabulary: Vocabulary) -> dict[str, Any]:
         "decoder": {
             "type": "Sequence",
             "decoders": [
-                {"type": "Replace", "pattern": {"String": _SPACE}, "content": " "},
+                {"type": "Replace", "pattern": {"String": SPACE}, "content": " "},
                 {"type": "ByteFallback"},
                 {"type": "Fuse"},
                 {"type": "Strip", "content": " ", "start": 1, "stop": 0},

@@ -40,6 +40,9 @@ class Columns:
     facts: tuple[str, ...] = ()
 
 
+ANY_COLUMNS = Columns()
+
+
 def to_examples(
     records: Sequence[Record], asked: Columns, trained: Columns, where: str
 ) -> tuple[list[Example], Columns]:

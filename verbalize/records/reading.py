@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from verbalize.errors import DataError
 from verbalize.records.catalog import RELEASES
-from verbalize.records.columns import Columns, to_examples
+from verbalize.records.columns import ANY_COLUMNS, Columns, to_examples
 from verbalize.records.delimited import read_delimited
 from verbalize.records.examples import Example, Fact
 from verbalize.records.folders import SPLITS, Folder
@@ -27,7 +27,6 @@ READERS: dict[str, Callable[[Path], Sequence[Record | Example]]] = {
     ".ndjson": read_json,
     ".xml": read_webnlg,
 }
-_ANY_COLUMNS = Columns()
 
 
 class Dataset(NamedTuple):
@@ -51,10 +50,10 @@ class Dataset(NamedTuple):
 
 def read(
     data: Data,
-    columns: Columns = _ANY_COLUMNS,
+    columns: Columns = ANY_COLUMNS,
     *,
     split: str = "test",
-    trained: Columns = _ANY_COLUMNS,
+    trained: Columns = ANY_COLUMNS,
 ) -> Dataset:
     """Reads DATA. If it has splits and names none, `split` is read.
 
@@ -82,7 +81,7 @@ def read(
     if examples and (columns.target or columns.input or columns.ignore):
         raise DataError(f"{where} has no columns to name with --target, --input or --ignore.")
     if examples:
-        return Dataset(examples, _ANY_COLUMNS)
+        return Dataset(examples, ANY_COLUMNS)
     return Dataset(*to_examples(records, columns, trained, where))
 
 

@@ -7,13 +7,11 @@ from typing import Any
 import seqio
 
 from verbalize.errors import choose
-from verbalize.records.columns import Columns
+from verbalize.records.columns import ANY_COLUMNS, Columns
 from verbalize.tasks import preprocessors
 from verbalize.tasks.scoring import all_references, text_scores
 from verbalize.tasks.sources import RecordSource
 from verbalize.tasks.vocabulary import LosslessVocabulary
-
-_ANY_COLUMNS = Columns()
 
 
 def register(
@@ -22,7 +20,7 @@ def register(
     *,
     dev: str | os.PathLike[str] | None = None,
     test: str | os.PathLike[str] | None = None,
-    columns: Columns = _ANY_COLUMNS,
+    columns: Columns = ANY_COLUMNS,
     order: str = "file",
     model: str | os.PathLike[str] = "google-t5/t5-small",
     seed: int = 0,

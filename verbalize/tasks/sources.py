@@ -85,6 +85,5 @@ class RecordSource(seqio.DataSource):  # type: ignore[misc]
 
 
 def _ragged(lists: Sequence[Sequence[str]]) -> Any:
-    # Twenty times faster than tf.ragged.constant.
     values = [text for texts in lists for text in texts]
     return tf.RaggedTensor.from_row_lengths(values, list(map(len, lists)))

@@ -11,11 +11,11 @@ from sentencepiece.sentencepiece_model_pb2 import ModelProto
 from verbalize.errors import DataError, ModelError
 
 PAD_ID, END_ID = 0, 1
-MARKERS = SUBJECT, ATTRIBUTE, VALUE = "<S>", "<P>", "<O>"
+MARKERS = "<S>", "<P>", "<O>"
 
 _Piece: TypeAlias = ModelProto.SentencePiece
 _SURROGATE = re.compile("[\ud800-\udfff]")
-_SPACE = "\N{LOWER ONE EIGHTH BLOCK}"  # How SentencePiece spells a space.
+SPACE = "\N{LOWER ONE EIGHTH BLOCK}"  # How SentencePiece spells a space.
 
 
 class Vocabulary:
@@ -26,7 +26,7 @@ class Vocabulary:
         self._model = ModelProto.FromString(serialized)
         self._model.normalizer_spec.add_dummy_prefix = False  # `encode` adds the first space.
         self._processor = SentencePieceProcessor(model_proto=self._model.SerializeToString())
-        self._literal_space = [self.id_of(_byte_piece(byte)) for byte in _SPACE.encode()]
+        self._literal_space = [self.id_of(_byte_piece(byte)) for byte in SPACE.encode()]
 
     @classmethod
     def lossless(cls, serialized: bytes) -> "Vocabulary":
@@ -64,7 +64,7 @@ class Vocabulary:
     def encode(self, text: str) -> list[int]:
         if _SURROGATE.search(text):
             raise DataError(f"{text!a:.60} is not valid Unicode. Give it as UTF-8.")
-        first, *rest = f" {text}".split(_SPACE) if text else [""]
+        first, *rest = f" {text}".split(SPACE) if text else [""]
         ids: list[int] = self._processor.encode(first)
         for part in rest:
             ids += self._literal_space + self._processor.encode(part)
@@ -80,6 +80,12 @@ class Vocabulary:
         spelled = b"".join(markers.get(i, self.spellings[i]) for i in ids)
         return spelled.decode(errors="replace").removeprefix(" ")
 
+    def writable(self, rows: int) -> list[bool]:
+        """For each row of a model's embedding, whether an output may hold that id."""
+        spelled = [*map(bool, self.spellings), *[False] * (rows - len(self))]
+        spelled[END_ID] = True
+        return spelled
+
     @cached_property
     def spellings(self) -> list[bytes]:
         """The bytes that each id stands for; none for control tokens and the unknown token."""
@@ -92,7 +98,7 @@ def _byte_piece(byte: int) -> str:
 
 def _spelling(piece: _Piece) -> bytes:
     if piece.type == _Piece.NORMAL:
-        return str(piece.piece).replace(_SPACE, " ").encode()
+        return str(piece.piece).replace(SPACE, " ").encode()
     return bytes.fromhex(piece.piece[3:5]) if piece.type == _Piece.BYTE else b""
 
 

@@ -10,12 +10,10 @@ from verbalize.methods.features import Featurizer
 from verbalize.methods.order import ORDERS
 from verbalize.methods.pairs import Chance, Pair
 from verbalize.models.locating import load_vocabulary
-from verbalize.records.columns import Columns
+from verbalize.records.columns import ANY_COLUMNS, Columns
 from verbalize.records.reading import Data, read
 from verbalize.training.corpus import Corpus, dev_data
-from verbalize.training.recipe import Recipe
-
-_DEFAULT_RECIPE, _ANY_COLUMNS = Recipe(), Columns()
+from verbalize.training.recipe import DEFAULT_RECIPE, Recipe
 
 
 @dataclass(frozen=True)
@@ -33,10 +31,10 @@ class Inspection:
 
 def inspect(
     data: Data,
-    recipe: Recipe = _DEFAULT_RECIPE,
+    recipe: Recipe = DEFAULT_RECIPE,
     *,
     dev: Data | None = None,
-    columns: Columns = _ANY_COLUMNS,
+    columns: Columns = ANY_COLUMNS,
     show: int = 5,
     **settings: Any,
 ) -> Inspection:

@@ -82,3 +82,5 @@ _MAY_CHANGE = {
     *("epochs", "steps", "minutes", "patience"),
     *("precision", "microbatch_tokens", "checkpoint_minutes"),
 }
+
+DEFAULT_RECIPE = Recipe()

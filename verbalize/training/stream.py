@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -49,7 +50,7 @@ class Stream:
         self._unlimited = featurizer.unlimited()
         self._variations, self._batch_size, self._seed = variations, batch_size, seed
 
-    @property
+    @cached_property
     def step_rows(self) -> int:
         """About how many rows a step has."""
         sample = self.plain[:: math.ceil(len(self.plain) / _WINDOW_PAIRS)]

@@ -11,18 +11,16 @@ import numpy as np
 
 from verbalize import machine
 from verbalize.models.loading import load_model
-from verbalize.records.columns import Columns
+from verbalize.records.columns import ANY_COLUMNS, Columns
 from verbalize.records.examples import Example
 from verbalize.records.reading import Data
 from verbalize.training.corpus import Corpus
 from verbalize.training.job import Job
 from verbalize.training.loop import Loop
-from verbalize.training.recipe import Recipe
+from verbalize.training.recipe import DEFAULT_RECIPE, Recipe
 from verbalize.training.run_folder import RunFolder
 
 log = logging.getLogger(__name__)
-
-_DEFAULT_RECIPE, _ANY_COLUMNS = Recipe(), Columns()
 
 
 @dataclass(frozen=True)
@@ -41,10 +39,10 @@ class Trained:
 def train(
     data: Data,
     out: str | os.PathLike[str],
-    recipe: Recipe = _DEFAULT_RECIPE,
+    recipe: Recipe = DEFAULT_RECIPE,
     *,
     dev: Data | None = None,
-    columns: Columns = _ANY_COLUMNS,
+    columns: Columns = ANY_COLUMNS,
     **settings: Any,
 ) -> Trained:
     """Trains and leaves a model folder at `out`. Called again, it resumes.
