@@ -12,6 +12,7 @@ from verbalize.methods.features import Features
 from verbalize.training import stream as stream_module
 from verbalize.training.corpus import Corpus
 from verbalize.training.job import Job
+from verbalize.training.layout import Layout
 from verbalize.training.learner import Learner
 from verbalize.training.packing import RowShape, pack
 from verbalize.training.stream import Cursor
@@ -39,7 +40,7 @@ def test_an_epoch_has_each_pair_once_and_can_be_entered_anywhere(
     steps = list(islice(stream.steps(Cursor()), 12))
     count = 1 + len(list(takewhile(lambda step: step.following.epoch == 0, steps)))
     seen = [each for step in steps[:count] for row in step.rows for each in row]
-    assert Counter(map(repr, seen)) == Counter(map(repr, stream.plain))
+    assert Counter(map(repr, seen)) == Counter(map(repr, stream.first.plain))
     if batch_size:
         assert [step.examples for step in steps[:4]] == [50, 50, 44, 50]
     for place, step in enumerate(steps[:-1]):
@@ -57,12 +58,13 @@ def test_no_input_is_on_both_sides_of_the_dev_split():
 
 def test_accumulation_equals_one_large_batch(cafes, tiny_model):
     def after_two_steps(microbatch_tokens):
-        settings = {"batch_size": 40, "dropout_rate": 0, "precision": "float32"}
+        settings = {"batch_size": 40, "precision": "float32"}
         job = job_of(cafes, tiny_model, microbatch_tokens=microbatch_tokens, **settings)
-        learner = Learner(tiny_model.config, job.recipe, job.stream.shape, job.stream.step_rows)
-        state, losses = learner.place(learner.initial(tiny_model.params)), []
+        layout = Layout.over(jax.devices(), tiny_model.config, job.recipe)
+        learner = Learner(layout, job.recipe, job.stream.shape, job.stream.step_rows)
+        state, losses = learner.initial(tiny_model.params), []
         for number, step in zip((1, 2), job.stream.steps(Cursor()), strict=False):
-            state, loss = learner.step(state, step.rows, number)
+            state, loss = learner.step(state, step.rows, step.shape, number)
             losses.append(loss)
         # Adafactor's steps ignore the gradient's scale, but its second moments show it.
         return losses, state.params, state.optimizer

@@ -13,7 +13,7 @@ from verbalize.flax_models.dropout import NO_DROPOUT
 from verbalize.flax_models.t5 import T5
 from verbalize.methods.features import Features, Featurizer
 from verbalize.models.loading import load_model
-from verbalize.training.learner import summed_loss
+from verbalize.training.loss import summed_loss
 from verbalize.training.packing import RowShape, collate
 
 

@@ -15,7 +15,7 @@ LAYERS = [
         "methods",
         "text",
     ),
-    *("records", "machine", "progress", "errors"),
+    *("records", "hosts", "machine", "progress", "errors"),
 ]
 
 

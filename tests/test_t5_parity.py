@@ -18,7 +18,7 @@ from verbalize.flax_models.t5 import T5
 from verbalize.methods.features import Features, Featurizer
 from verbalize.models.loading import load_model
 from verbalize.models.tensors import slots_of
-from verbalize.training.learner import summed_loss
+from verbalize.training.loss import summed_loss
 from verbalize.training.packing import RowShape, collate
 
 ROWS = 512

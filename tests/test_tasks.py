@@ -11,6 +11,7 @@ from verbalize.models.loading import load_model
 from verbalize.tasks.t5x_model import T5XModel
 from verbalize.training.corpus import Corpus
 from verbalize.training.job import Job
+from verbalize.training.layout import Layout
 from verbalize.training.learner import Learner
 from verbalize.training.packing import pack
 
@@ -43,7 +44,7 @@ def job_of(cafes, tiny_run, **settings):
 def test_a_task_gives_the_tokens_of_the_built_in_pipeline(register, cafes, tiny_run, order):
     task, job = register(order=order), job_of(cafes, tiny_run, order=order, dev_order=order)
     featurizer = Featurizer(job.model.vocabulary, 512, 512)
-    ours = [job.stream.varied(item, 0) for item in range(len(job.stream.pairs))]
+    ours = [job.stream.varied(job.stream.first, item) for item in range(job.stream.epoch_size)]
     assert tokens(task, num_epochs=2) == ours * 2
     dev = [featurizer.source(each.facts, "") for each in job.dev]
     assert [source for source, _ in tokens(task, "validation")] == dev
@@ -107,11 +108,13 @@ def test_the_t5x_model_keeps_its_contract_and_agrees_with_ours(register, cafes, 
     assert jax.tree.structure(variables["params"]) == jax.tree.structure(params)
     assert model.input_vocabulary == task.output_features["inputs"].vocabulary
 
-    learner = Learner(job.model.config, job.recipe, job.stream.shape, 8)
-    rows = pack(job.stream.plain[:20], job.stream.shape)
-    _, ours = learner.step(learner.place(learner.initial(params)), rows, 1)
+    learner = Learner(
+        Layout.over(jax.devices(), job.model.config, job.recipe), job.recipe, job.stream.shape, 8
+    )
+    rows = pack(job.stream.first.plain[:20], job.stream.shape)
+    _, ours = learner.step(learner.initial(params), rows, job.stream.shape, 1)
     total, metrics = jax.jit(model.eval_fn)(params, packed)
-    assert metrics["loss"].compute() == pytest.approx(ours, rel=1e-5)
+    assert metrics["loss"].compute() == pytest.approx(float(ours), rel=1e-5)
     assert jax.jit(model.loss_fn)(params, packed, jax.random.key(0))[0] != total
     scores = jax.jit(model.score_batch)(params, batch_of(task, "train", 20, packed=False))
     np.testing.assert_allclose(-scores.sum(), total, rtol=1e-5)

@@ -26,6 +26,16 @@ class TrainingError(VerbalizeError):
     """Training cannot go on."""
 
 
+class MissingExtraError(VerbalizeError, ImportError):
+    """An optional dependency is not installed."""
+
+    def __init__(self, what_needs: str, extra: str) -> None:
+        super().__init__(
+            f"{what_needs} verbalize's {extra} extra. In a clone of verbalize, run: "
+            f'pip install ".[{extra}]"'
+        )
+
+
 def choose(kind: str, name: str, choices: Mapping[str, T]) -> T:
     """Looks up `name`, and answers an unknown one with the valid ones."""
     if name not in choices:

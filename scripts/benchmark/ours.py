@@ -13,6 +13,7 @@ from verbalize import machine
 from verbalize.models.loading import load_model
 from verbalize.training.corpus import Corpus
 from verbalize.training.job import Job
+from verbalize.training.layout import Layout
 from verbalize.training.learner import Learner
 from verbalize.training.stream import Cursor
 
@@ -25,11 +26,12 @@ def train(work: dict[str, Any]) -> dict[str, Any]:
     ]
     recipe = verbalize.Recipe(substitution=0)  # It would change the work.
     job = Job.prepare(Corpus(examples, [], verbalize.Columns()), load_model(work["base"]), recipe)
-    learner = Learner(job.model.config, recipe, job.stream.shape, job.stream.step_rows)
-    state = learner.place(learner.initial(job.model.params))
+    layout = Layout.over(jax.devices(), job.model.config, recipe)
+    learner = Learner(layout, recipe, job.stream.shape, job.stream.step_rows)
+    state = learner.initial(job.model.params)
     ends = []
     for number, step in enumerate(job.stream.steps(Cursor()), start=1):
-        state, _ = learner.step(state, step.rows, number)
+        state, _ = learner.step(state, step.rows, step.shape, number)
         if step.following.epoch > len(ends):
             jax.block_until_ready(state)
             ends.append(time.time())

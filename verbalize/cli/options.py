@@ -1,5 +1,8 @@
 """The arguments that several commands share."""
 
+import os
+import re
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
@@ -8,14 +11,18 @@ import verbalize
 
 if TYPE_CHECKING:
     from verbalize import Columns, Recipe
+    from verbalize.tasks import TaskData
 
-Data = Annotated[
-    str,
-    Argument(
-        metavar="DATA",
-        help="A CSV, TSV, JSON, JSON Lines or WebNLG file, a folder, or webnlg-2017 or "
-        "webnlg-3.0. Add :train, :dev or :test to choose a split.",
-    ),
+_DATA_HELP = (
+    "A CSV, TSV, JSON, JSON Lines or WebNLG file, a folder, or webnlg-2017 or webnlg-3.0. Add "
+    ":train, :dev or :test to choose a split."
+)
+Data = Annotated[str, Argument(metavar="DATA", help=_DATA_HELP)]
+TrainingData = Annotated[
+    str, Argument(metavar="DATA", help=f"{_DATA_HELP} Or the name of a SeqIO task or mixture.")
+]
+TaskModule = Annotated[
+    str | None, Option(metavar="MODULE", help="The Python module that registers the SeqIO task.")
 ]
 Target = Annotated[str | None, Option(metavar="COLUMN", help="The column of sentences.")]
 Input = Annotated[
@@ -63,6 +70,17 @@ def columns_of(target: str | None, source: str | None, ignore: list[str] | None)
 def recipe_of(files: list[str] | None, bindings: list[str] | None, **options: Any) -> "Recipe":
     """An option that was given wins over the gin files and bindings."""
     return verbalize.read_recipe(*files or (), bindings=bindings or (), **given(**options))
+
+
+def training_data_of(name: str, recipe: "Recipe") -> "str | TaskData":
+    """TensorFlow takes seconds to import, so only a name that can be a task's is looked up."""
+    may_be_task = recipe.task_module or name.startswith("verbalize_")
+    if may_be_task and not Path(name).exists() and re.fullmatch(r"[\w.:#]+", name):
+        os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+        from verbalize.tasks import TaskData
+
+        return TaskData(name)
+    return name
 
 
 def given(**options: Any) -> dict[str, Any]:

@@ -15,7 +15,7 @@ _SHOWN_OUTPUTS = 5
 
 
 def train(
-    data: options.Data,
+    data: options.TrainingData,
     out: Annotated[Path, Option(metavar="DIR", help="The model folder to make.")],
     dev: options.Dev = None,
     target: options.Target = None,
@@ -29,10 +29,23 @@ def train(
     order: options.Order = None,
     precision: options.Precision = None,
     max_input_tokens: options.MaxInputTokens = None,
+    task_module: options.TaskModule = None,
     gin_files: options.GinFiles = None,
     bindings: options.GinBindings = None,
+    distributed: Annotated[
+        bool, Option("--distributed", help="Join the other hosts of a TPU pod or a cluster's job.")
+    ] = False,
+    coordinator: Annotated[
+        str | None, Option(metavar="HOST:PORT", help="Of process 0, where no cluster tells it.")
+    ] = None,
+    processes: Annotated[int | None, Option(min=1, help="How many the job has.")] = None,
+    process: Annotated[int | None, Option(min=0, help="Which this one is, from 0.")] = None,
 ) -> None:
     """Train a model on records and their sentences. Run it again to resume."""
+    from verbalize import hosts
+
+    if distributed or (coordinator, processes, process) != (None, None, None):
+        hosts.join(coordinator, processes, process)
     limits = {"minutes": minutes, "epochs": epochs, "steps": steps}
     recipe = options.recipe_of(
         gin_files,
@@ -42,10 +55,14 @@ def train(
         order=order,
         precision=precision,
         max_input_tokens=max_input_tokens,
+        task_module=task_module,
         **limits,
     )
     columns = options.columns_of(target, source, ignore)
-    trained = verbalize.train(data, out, recipe, dev=dev, columns=columns)
+    examples = options.training_data_of(data, recipe)
+    trained = verbalize.train(examples, out, recipe, dev=dev, columns=columns)
+    if not hosts.is_leader():
+        return
     for example, text in trained.held_out[:_SHOWN_OUTPUTS]:
         print("; ".join(map(_spelled, example.facts)), f"  -> {text}", sep="\n")
     print(
@@ -56,7 +73,7 @@ def train(
 
 
 def inspect(
-    data: options.Data,
+    data: options.TrainingData,
     show: Annotated[int, Option(min=0, help="How many examples to print.")] = 5,
     as_json: options.Json = False,
     dev: options.Dev = None,
@@ -67,6 +84,7 @@ def inspect(
     seed: options.Seed = None,
     order: options.Order = None,
     max_input_tokens: options.MaxInputTokens = None,
+    task_module: options.TaskModule = None,
     gin_files: options.GinFiles = None,
     bindings: options.GinBindings = None,
     # The rest of train's options change nothing here, but let one command line serve both.
@@ -84,9 +102,11 @@ def inspect(
         seed=seed,
         order=order,
         max_input_tokens=max_input_tokens,
+        task_module=task_module,
     )
     columns = options.columns_of(target, source, ignore)
-    found = verbalize.inspect(data, recipe, dev=dev, columns=columns, show=show)
+    examples = options.training_data_of(data, recipe)
+    found = verbalize.inspect(examples, recipe, dev=dev, columns=columns, show=show)
     if as_json:
         print(json.dumps(asdict(found), ensure_ascii=False))
         return

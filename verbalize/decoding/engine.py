@@ -16,6 +16,7 @@ from verbalize.decoding.search import Constraint, Hypotheses, Search
 from verbalize.decoding.strategies import Strategy
 from verbalize.flax_models.frozen import freeze
 from verbalize.flax_models.t5 import T5
+from verbalize.hosts import on_host
 from verbalize.models.model import Model
 from verbalize.text.vocabulary import END_ID, PAD_ID
 
@@ -81,7 +82,7 @@ class Engine:
                 self._network, settings.strategy, self._variables, search, settings.limit, needed
             )
             # Copied, because the next call reuses the search's memory.
-            tokens, scores, done = map(np.array, (*search.finished, search.done))
+            tokens, scores, done, idle = on_host((*search.finished, search.done, idle))
             for row in key_in_row.keys() & np.flatnonzero(idle).tolist():
                 yield (
                     key_in_row.pop(row),
@@ -114,6 +115,20 @@ class Engine:
     @cached_property
     def _alphabet(self) -> Alphabet:
         return Alphabet(self._vocabulary, self._network.config.vocabulary_size)
+
+
+def search_whole(
+    network: T5,
+    strategy: Strategy,
+    limit: int,
+    variables: dict[str, Any],
+    source: Int[Array, "B S"],
+    writable: Writable,
+) -> Hypotheses:
+    """One batch from start to end, for a caller that compiles it."""
+    seeds = np.zeros(len(source), np.uint32)
+    search = _begin(network, strategy, limit, variables, source, (writable,), seeds)
+    return _run(network, strategy, variables, search, limit, len(source))[0].finished
 
 
 @partial(jax.jit, static_argnums=(0, 1, 2))

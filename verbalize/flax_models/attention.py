@@ -1,6 +1,7 @@
 """The one attention. Order, packing and visibility all reach it as an additive bias."""
 
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -39,6 +40,41 @@ def same_segment(queries: Int[Array, "B T"], keys: Int[Array, "B S"]) -> Bool[Ar
     return (queries[:, :, None] == keys[:, None, :]) & (keys[:, None, :] > 0)
 
 
+Attend = Callable[
+    [Float[Array, "B H T E"], Memory, Float[Array, "#B #H #T S"], Callable[[Array], Array], Any],
+    Float[Array, "B H T E"],
+]
+"""From queries, a memory, a bias, the dropout of the weights and a dtype, to mixed values."""
+
+
+def attend_plainly(
+    queries: Array, memory: Memory, bias: Array, drop: Callable[[Array], Array], dtype: DTypeLike
+) -> Array:
+    weights = drop(jax.nn.softmax(_product(queries, memory.keys, dtype) + bias))
+    return _product(weights, memory.values, dtype)
+
+
+def attend_fused(
+    queries: Array, memory: Memory, bias: Array, drop: Callable[[Array], Array], dtype: DTypeLike
+) -> Array:
+    """cuDNN's kernel on a GPU. It never forms the weights, so it cannot drop any."""
+    has_kernel = jax.default_backend() == "gpu" and dtype == jnp.bfloat16
+    operands = (
+        queries.swapaxes(1, 2),
+        memory.keys.transpose(0, 3, 1, 2),
+        memory.values.swapaxes(1, 2),
+    )
+    mixed = jax.nn.dot_product_attention(
+        *(operand.astype(dtype) for operand in (*operands, bias)),
+        scale=1.0,
+        implementation="cudnn" if has_kernel else "xla",
+    )
+    return mixed.swapaxes(1, 2).astype(jnp.float32)
+
+
+ATTENTIONS: dict[str, Attend] = {"plain": attend_plainly, "fused": attend_fused}
+
+
 class Attention(nn.Module):
     """Multi-head attention with T5's unscaled logits."""
 
@@ -46,6 +82,7 @@ class Attention(nn.Module):
     heads: int
     head_features: int
     dtype: DTypeLike
+    attend: Attend = attend_plainly
 
     def setup(self) -> None:
         joined, axes = self.heads * self.head_features, ("embed", "joined_kv")
@@ -64,21 +101,21 @@ class Attention(nn.Module):
         bias: Float[Array, "#B #H #T S"],
         dropout: Dropout,
     ) -> Float[Array, "B T D"]:
-        logits = self._product(self._heads(self.query(x)), memory.keys)
-        weights = dropout(jax.nn.softmax(logits + bias), *self.path)
-        mixed = self._product(weights, memory.values)
+        queries = self._heads(self.query(x))
+        mixed = self.attend(queries, memory, bias, lambda w: dropout(w, *self.path), self.dtype)
         return self.out(mixed.swapaxes(1, 2).reshape(*x.shape[:2], -1))
-
-    def _product(
-        self, left: Float[Array, "B H T I"], right: Float[Array, "B H I O"]
-    ) -> Float[Array, "B H T O"]:
-        queries = left.shape[2]
-        if queries > _FEW_QUERIES:
-            return product("bhti,bhio->bhto", left, right, self.dtype)
-        # A search step is bound by reading the memory, and rounding it would read it twice.
-        # XLA's product of a single row is slower than that of two.
-        left = jnp.pad(left, ((0, 0), (0, 0), (0, int(queries == 1)), (0, 0)))
-        return multiply("bhti,bhio->bhto", left, right)[:, :, :queries]
 
     def _heads(self, x: Float[Array, "B T HE"]) -> Float[Array, "B H T E"]:
         return x.reshape(*x.shape[:2], self.heads, self.head_features).swapaxes(1, 2)
+
+
+def _product(
+    left: Float[Array, "B H T I"], right: Float[Array, "B H I O"], dtype: DTypeLike
+) -> Float[Array, "B H T O"]:
+    queries = left.shape[2]
+    if queries > _FEW_QUERIES:
+        return product("bhti,bhio->bhto", left, right, dtype)
+    # A search step is bound by reading the memory, and rounding it would read it twice.
+    # XLA's product of a single row is slower than that of two.
+    left = jnp.pad(left, ((0, 0), (0, 0), (0, int(queries == 1)), (0, 0)))
+    return multiply("bhti,bhio->bhto", left, right)[:, :, :queries]

@@ -2,7 +2,7 @@
 
 from typing import Any, NamedTuple
 
-import jax
+import jax.numpy as jnp
 import numpy as np
 from flax.traverse_util import flatten_dict, unflatten_dict
 from jax.typing import DTypeLike
@@ -27,12 +27,14 @@ class FrozenMatrix(NamedTuple):
 
 def freeze(params: dict[str, Any], dtype: DTypeLike) -> dict[str, Any]:
     """The variables with which to apply a network that will not be trained."""
-    variables = {}
+    variables: dict[tuple[str, ...], Any] = {}
     for path, value in flatten_dict(params).items():
+        # Weights that are divided among devices stay so. A whole copy needs only one device.
+        whole = getattr(value, "is_fully_replicated", True)
+        value = np.asarray(value) if whole else value
         if path[-1] in ("kernel", "embedding"):
-            narrow = np.asarray(value).astype(dtype)
-            rows = np.ascontiguousarray(narrow.T) if path[-1] == "kernel" else narrow
-            variables[FROZEN, *path] = FrozenMatrix(jax.device_put(rows))
+            rows = value.astype(dtype).T if path[-1] == "kernel" else value.astype(dtype)
+            variables[FROZEN, *path] = FrozenMatrix(jnp.asarray(rows))
         else:
-            variables["params", *path] = jax.device_put(np.array(value))
+            variables["params", *path] = jnp.array(value)
     return unflatten_dict(variables)

@@ -6,6 +6,7 @@ import jax
 import jax.numpy as jnp
 from flax import linen as nn
 from flax.linen.partitioning import param_with_axes
+from flax.linen.spmd import with_logical_constraint
 from jax.typing import DTypeLike
 from jaxtyping import Array, Float, Int
 
@@ -38,7 +39,7 @@ class Dense(nn.Module):
             initial = nn.initializers.variance_scaling(self.initial_variance, "fan_in", "normal")
             kernel = param_with_axes("kernel", initial, shape, axes=self.axes)
             rows = product("ni,io->no", rows, kernel, self.dtype)
-        return rows.reshape(*x.shape[:-1], self.features)
+        return _by_row(rows, self.axes[1]).reshape(*x.shape[:-1], self.features)
 
 
 class Embedding(nn.Module):
@@ -56,14 +57,14 @@ class Embedding(nn.Module):
         )
 
     def __call__(self, ids: Int[Array, "..."]) -> Float[Array, "... D"]:
-        return jnp.asarray(self.table)[ids].astype(jnp.float32)
+        return _by_row(jnp.asarray(self.table)[ids].astype(jnp.float32), "embed")
 
     def logits(self, x: Float[Array, "... D"]) -> Float[Array, "... V"]:
         rows = x.reshape(-1, self.features)
         rows = (
             self.frozen(rows) if self.frozen else product("nd,vd->nv", rows, self.table, self.dtype)
         )
-        return rows.reshape(*x.shape[:-1], self.size)
+        return _by_row(rows, "vocab").reshape(*x.shape[:-1], self.size)
 
 
 class RMSNorm(nn.Module):
@@ -91,3 +92,8 @@ class FeedForward(nn.Module):
             hidden = hidden * ACTIVATIONS[activation](projected)
         hidden = dropout(hidden, *self.path)
         return Dense(x.shape[-1], ("mlp", "embed"), self.dtype, name="wo")(hidden)
+
+
+def _by_row(x: Array, last_axis: str) -> Array:
+    """On a mesh, keeps the compiler from dividing activations as the weights are divided."""
+    return with_logical_constraint(x, ("batch", *[None] * (x.ndim - 2), last_axis))

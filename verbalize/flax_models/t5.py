@@ -2,13 +2,21 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import TypeVar
 
 import jax.numpy as jnp
 from flax import linen as nn
 from jax.typing import DTypeLike
 from jaxtyping import Array, Float, Int
 
-from verbalize.flax_models.attention import Attention, Memory, same_segment, visibility_bias
+from verbalize.flax_models.attention import (
+    Attend,
+    Attention,
+    Memory,
+    attend_plainly,
+    same_segment,
+    visibility_bias,
+)
 from verbalize.flax_models.cache import DecoderCache
 from verbalize.flax_models.dropout import NO_DROPOUT, Dropout
 from verbalize.flax_models.layers import Dense, Embedding, FeedForward, RMSNorm
@@ -34,11 +42,24 @@ class T5Config:
     scaled_logits: bool = True
 
 
+P = TypeVar("P", bound="_Part")
+
+
 class _Part(nn.Module):
     """Builds the layers that the encoder and the decoder have in common."""
 
     config: T5Config
     dtype: DTypeLike = jnp.float32
+    attend: Attend = attend_plainly
+    remat: bool = False
+
+    @nn.nowrap
+    def new_part(self, kind: type[P]) -> P:
+        return kind(self.config, self.dtype, self.attend, self.remat)
+
+    @nn.nowrap
+    def new_layers(self, kind: type[P], count: int) -> list[P]:
+        return [self.new_part(nn.remat(kind) if self.remat else kind) for _ in range(count)]
 
     @nn.nowrap
     def new_norm(self) -> RMSNorm:
@@ -47,7 +68,9 @@ class _Part(nn.Module):
     @nn.nowrap
     def new_attention(self) -> Attention:
         config = self.config
-        return Attention(config.features, config.heads, config.head_features, self.dtype)
+        return Attention(
+            config.features, config.heads, config.head_features, self.dtype, self.attend
+        )
 
     @nn.nowrap
     def new_mlp(self) -> FeedForward:
@@ -111,9 +134,7 @@ class DecoderLayer(_Part):
 class Encoder(_Part):
     def setup(self) -> None:
         self.relpos_bias = self.new_relative_bias(bidirectional=True)
-        self.layers = [
-            EncoderLayer(self.config, self.dtype) for _ in range(self.config.encoder_layers)
-        ]
+        self.layers = self.new_layers(EncoderLayer, self.config.encoder_layers)
         self.encoder_norm = self.new_norm()
 
     def __call__(
@@ -131,7 +152,7 @@ class Decoder(_Part):
     def setup(self) -> None:
         config = self.config
         self.relpos_bias = self.new_relative_bias(bidirectional=False)
-        self.layers = [DecoderLayer(config, self.dtype) for _ in range(config.decoder_layers)]
+        self.layers = self.new_layers(DecoderLayer, config.decoder_layers)
         self.decoder_norm = self.new_norm()
         if not config.tied_logits:
             self.logits_dense = Dense(config.vocabulary_size, ("embed", "vocab"), self.dtype)
@@ -168,13 +189,16 @@ class Decoder(_Part):
 
 
 class T5(_Part):
-    """The whole network. `dtype` is that of the matrix products; all else is float32."""
+    """The whole network. `dtype` is that of the matrix products; all else is float32.
+
+    With `remat`, the backward pass computes each layer's activations again from its input.
+    """
 
     def setup(self) -> None:
         config = self.config
         self.token_embedder = Embedding(config.vocabulary_size, config.features, self.dtype)
-        self.encoder = Encoder(config, self.dtype)
-        self.decoder = Decoder(config, self.dtype)
+        self.encoder = self.new_part(Encoder)
+        self.decoder = self.new_part(Decoder)
 
     def __call__(
         self, batch: Mapping[str, Array], dropout: Dropout = NO_DROPOUT

@@ -52,3 +52,18 @@ class Featurizer:
 
     def __call__(self, pair: Pair) -> Features:
         return Features(self.source(pair.facts, pair.origin), self.target(pair.text, pair.origin))
+
+
+def facts_in(source: Iterable[int], vocabulary: Vocabulary) -> tuple[Fact, ...]:
+    """Undoes `Featurizer.source`. What stands before the first marker is a source text."""
+    parts = {vocabulary.id_of(marker): part for part, marker in enumerate(MARKERS)}
+    facts: list[list[list[int]]] = [[[], [], []]]
+    part = len(MARKERS) - 1
+    for token in source:
+        if token not in parts:
+            facts[-1][part].append(token)
+            continue
+        if parts[token] <= part:
+            facts.append([[], [], []])
+        part = parts[token]
+    return tuple(filter(any, (Fact(*map(vocabulary.decode, fact)) for fact in facts)))

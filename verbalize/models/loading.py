@@ -4,9 +4,9 @@ import os
 
 from verbalize.models.folder import open_model
 from verbalize.models.hugging_face import import_folder
-from verbalize.models.locating import MANIFEST, T5X_STATE, locate
+from verbalize.models.locating import MANIFEST, T5X_STATE, base_of, locate
 from verbalize.models.model import Model
-from verbalize.models.t5x_checkpoints import base_of, import_checkpoint
+from verbalize.models.t5x_checkpoints import import_checkpoint
 
 
 def load_model(name: str | os.PathLike[str]) -> Model:

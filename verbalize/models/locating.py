@@ -1,6 +1,8 @@
 """Finds a model's files, on disk or on the Hugging Face Hub. Needs no JAX."""
 
+import ast
 import os
+import re
 from pathlib import Path
 
 from google.protobuf.message import DecodeError
@@ -45,7 +47,23 @@ def read_vocabulary(folder: Path) -> Vocabulary:
 
 
 def load_vocabulary(name: str | os.PathLike[str]) -> Vocabulary:
-    return read_vocabulary(locate(name, weights=False))
+    folder = locate(name, weights=False)
+    is_checkpoint = (folder / T5X_STATE).is_dir()
+    return load_vocabulary(base_of(folder)) if is_checkpoint else read_vocabulary(folder)
+
+
+def base_of(checkpoint: Path) -> str:
+    """The model that describes a T5X checkpoint, which itself holds only arrays."""
+    run = checkpoint.resolve().parent
+    if (run / MANIFEST).exists():
+        return str(run)
+    config = (run / "config.gin").read_text() if (run / "config.gin").exists() else ""
+    if named := re.search(r"""^BASE_MODEL = \\?\s*(['"].*['"])$""", config, re.MULTILINE):
+        return str(ast.literal_eval(named[1]))
+    raise ModelError(
+        f"{checkpoint} is a T5X checkpoint, but no config.gin beside it names its BASE_MODEL. "
+        "Keep the checkpoint in the folder that T5X wrote."
+    )
 
 
 def _download(name: str, weights: bool) -> Path:

@@ -1,7 +1,5 @@
 """T5X checkpoints. Our parameters have T5X's names, so only the wrapping differs."""
 
-import ast
-import re
 from dataclasses import replace
 from pathlib import Path
 
@@ -11,7 +9,7 @@ from flax.traverse_util import flatten_dict, unflatten_dict
 
 from verbalize.errors import ModelError
 from verbalize.models.folder import save_model
-from verbalize.models.locating import MANIFEST, T5X_STATE
+from verbalize.models.locating import T5X_STATE
 from verbalize.models.model import Model
 from verbalize.models.tensors import check_shapes, slots_of
 
@@ -23,20 +21,6 @@ def export_checkpoint(model: Model, folder: Path) -> None:
     save_model(model, folder)
     state = {"target": model.params, "state": {"step": np.zeros((), np.int32)}}
     ocp.PyTreeCheckpointer().save(folder.resolve() / "checkpoint_0" / T5X_STATE, state)
-
-
-def base_of(checkpoint: Path) -> str:
-    """The model that describes a checkpoint, which itself holds only arrays."""
-    run = checkpoint.resolve().parent
-    if (run / MANIFEST).exists():
-        return str(run)
-    config = (run / "config.gin").read_text() if (run / "config.gin").exists() else ""
-    if named := re.search(r"""^BASE_MODEL = \\?\s*(['"].*['"])$""", config, re.MULTILINE):
-        return str(ast.literal_eval(named[1]))
-    raise ModelError(
-        f"{checkpoint} is a T5X checkpoint, but no config.gin beside it names its BASE_MODEL. "
-        "Keep the checkpoint in the folder that T5X wrote."
-    )
 
 
 def import_checkpoint(checkpoint: Path, base: Model) -> Model:

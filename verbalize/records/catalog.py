@@ -33,6 +33,11 @@ class Release:
         """The folder under `VERBALIZE_DATA`, or else a downloaded copy."""
         cached = user_cache_path("verbalize") / "data" / self.project / self.folder
         if root := os.environ.get(DATA_VARIABLE):
+            if not Path(root).is_dir():
+                raise DataError(
+                    f"{DATA_VARIABLE} is {root}, which is no folder. Set it to the one that holds "
+                    f"{self.project}/{self.folder}, or unset it to download the data."
+                )
             local = Path(root, self.project, self.folder)
             if local.is_dir():
                 return local

@@ -107,7 +107,10 @@ def _read_named(name: str, split: str) -> list[Record | Example]:
         RELEASES[name].check(split, [item for item in items if isinstance(item, Example)], path)
         return items
     if not name or not path.exists():
-        raise DataError(f"{name} is no file, folder or known data set ({', '.join(RELEASES)}).")
+        advice = " To train on a SeqIO task, give --task-module." if name.isidentifier() else ""
+        raise DataError(
+            f"{name} is no file, folder or known data set ({', '.join(RELEASES)}).{advice}"
+        )
     if not (path.is_dir() or named):
         return _read_files([path])
     folder = Folder(path, set(READERS))

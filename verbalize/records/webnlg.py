@@ -1,6 +1,8 @@
 """WebNLG's XML, releases 2017 to 3.0 (Gardent et al. 2017; Castro Ferreira et al. 2020)."""
 
+from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
 from xml.etree.ElementTree import Element, ParseError
 
 from defusedxml import DefusedXmlException, ElementTree
@@ -13,8 +15,8 @@ from verbalize.records.rows import triple_of
 # The releases' test folders also hold these examples again, in parts and without references.
 TEST_FILES = ("testdata_with_lex.xml", "rdf-to-text-generation-test-data-with-refs-en.xml")
 
-_UNSEEN_IN_2017 = {"Artist", "Athlete", "CelestialBody", "MeanOfTransportation", "Politician"}
-_UNSEEN_IN_3 = {"Film", "MusicalWork", "Scientist"}
+UNSEEN_IN_2017 = {"Artist", "Athlete", "CelestialBody", "MeanOfTransportation", "Politician"}
+UNSEEN_IN_3 = {"Film", "MusicalWork", "Scientist"}
 
 
 def read_webnlg(path: Path) -> list[Example]:
@@ -30,19 +32,23 @@ def read_webnlg(path: Path) -> list[Example]:
     ]
 
 
+def entry_of(
+    triples: Iterable[Any], texts: Iterable[str], category: str, unseen: set[str], origin: str
+) -> Example:
+    parsed = (triple_of(triple, origin) for triple in triples)
+    facts = tuple(Fact(_plain(s), attribute, _plain(value)) for s, attribute, value in parsed)
+    tags = {"category": category, "subset": "unseen" if category in unseen else "seen"}
+    return Example(facts, tuple(filter(None, map(str.strip, texts))), origin, tags)
+
+
 def _example(entry: Element, origin: str) -> Example:
-    triples = [triple_of(t.text, origin) for t in entry.iterfind("modifiedtripleset/mtriple")]
+    triples = [triple.text for triple in entry.iterfind("modifiedtripleset/mtriple")]
     if not triples:
         raise DataError(f"{origin}: no <mtriple> in a <modifiedtripleset>, as WebNLG has.")
-    facts = tuple(Fact(_plain(s), attribute, _plain(value)) for s, attribute, value in triples)
-    texts = (
-        (lex.findtext("text") or "".join(lex.itertext())).strip() for lex in entry.iterfind("lex")
-    )
-    category = entry.get("category", "")
+    texts = (lex.findtext("text") or "".join(lex.itertext()) for lex in entry.iterfind("lex"))
     # Releases after 2017 give each entry a shape, and train on what 2017 held out.
-    unseen = _UNSEEN_IN_3 if "shape" in entry.attrib else _UNSEEN_IN_2017
-    tags = {"category": category, "subset": "unseen" if category in unseen else "seen"}
-    return Example(facts, tuple(filter(None, texts)), origin, tags)
+    unseen = UNSEEN_IN_3 if "shape" in entry.attrib else UNSEEN_IN_2017
+    return entry_of(triples, texts, entry.get("category", ""), unseen, origin)
 
 
 def _plain(term: str) -> str:

@@ -2,15 +2,19 @@
 
 from importlib.util import find_spec
 
+from verbalize.errors import MissingExtraError
+
 if find_spec("seqio") is None:
-    raise ImportError("verbalize.tasks needs SeqIO. Install verbalize with its [seqio] extra.")
+    raise MissingExtraError("SeqIO tasks need", "seqio")
 
 from verbalize.tasks.preprocessors import shuffle_facts, shuffle_facts_each_epoch, tokenize
 from verbalize.tasks.registry import register
+from verbalize.tasks.task_data import TaskData
 from verbalize.tasks.vocabulary import LosslessVocabulary
 
 __all__ = [
     "LosslessVocabulary",
+    "TaskData",
     "register",
     "shuffle_facts",
     "shuffle_facts_each_epoch",

@@ -1,14 +1,17 @@
-"""Registers DATA as a SeqIO task."""
+"""Puts tasks into SeqIO's registry, and finds them there."""
 
 import os
+import sys
 from functools import partial
+from importlib import import_module
 from typing import Any
 
 import seqio
 
-from verbalize.errors import choose
+from verbalize.errors import SettingError, choose
 from verbalize.records.columns import ANY_COLUMNS, Columns
 from verbalize.tasks import preprocessors
+from verbalize.tasks.records import TFDS_PREFIX, Files, Records, Tfds
 from verbalize.tasks.scoring import all_references, text_scores
 from verbalize.tasks.sources import RecordSource
 from verbalize.tasks.vocabulary import LosslessVocabulary
@@ -27,6 +30,7 @@ def register(
 ) -> Any:
     """Adds a task with the splits and tokens that `verbalize train` would use. Reads nothing yet.
 
+    `data` may also be `tfds:web_nlg` or `tfds:gem/web_nlg_en`.
     `model` lends its vocabulary. All sizes of T5 and Flan-T5 have the same one.
     """
     cache, tokenize = seqio.CacheDatasetPlaceholder(), preprocessors.tokenize
@@ -37,11 +41,39 @@ def register(
     }
     feature = seqio.Feature(LosslessVocabulary(os.fspath(model)))
     dev_path, test_path = (os.fspath(each) if each else None for each in (dev, test))
+    records: Records = Files(os.fspath(data), dev_path, test_path, columns, seed)
+    if isinstance(data, str) and data.startswith(TFDS_PREFIX):
+        if dev or test or columns != ANY_COLUMNS:
+            raise SettingError(f"{data} has its own splits and no columns. Leave those out.")
+        records = Tfds(data.removeprefix(TFDS_PREFIX))
     return seqio.TaskRegistry.add(
         name,
-        source=RecordSource(os.fspath(data), dev_path, test_path, columns, seed),
+        source=RecordSource(records),
         output_features={"inputs": feature, "targets": feature},
         preprocessors=[*choose("order", order, steps), preprocessors.refuse_overlong],
         postprocess_fn=all_references,
         metric_fns=[text_scores],
     )
+
+
+def find_task(name: str, module: str | None = None) -> Any:
+    """The task or mixture of that name, once `module` has registered its own."""
+    where = ""
+    if module:
+        if "" not in sys.path:
+            sys.path.insert(0, "")  # As `python -m` does, and an installed command does not.
+        try:
+            where = f" after importing {import_module(module).__file__}"
+        except ModuleNotFoundError as error:
+            raise SettingError(
+                f"MIXTURE_OR_TASK_MODULE is '{module}', but: {error}. Give a module's name without "
+                ".py, and have it in the working folder or on PYTHONPATH."
+            ) from None
+    known = sorted([*seqio.TaskRegistry.names(), *seqio.MixtureRegistry.names()])
+    if name not in known:
+        raise SettingError(
+            f"'{name}' is no file, and no task or mixture is registered by that name{where}. Name "
+            f"the module that registers it in MIXTURE_OR_TASK_MODULE, or choose from: "
+            f"{', '.join(known[:30])}."
+        )
+    return seqio.get_mixture_or_task(name)

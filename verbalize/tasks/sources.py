@@ -1,7 +1,6 @@
-"""Any DATA as a SeqIO source."""
+"""Records as a SeqIO source."""
 
 from collections.abc import Sequence
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -9,24 +8,18 @@ import seqio
 import tensorflow as tf
 
 from verbalize.errors import DataError
-from verbalize.records.catalog import RELEASES
-from verbalize.records.columns import Columns
 from verbalize.records.examples import Example
-from verbalize.records.reading import has_split, read
-from verbalize.training.corpus import Corpus
+from verbalize.tasks.records import Records
 
 FACT_FEATURES = ("subjects", "attributes", "values")
-_SUBSETS = ("test_seen", "test_unseen")
 
 
 class RecordSource(seqio.DataSource):  # type: ignore[misc]
     """The training split has an element per reference; the others have one per input."""
 
-    def __init__(self, data: str, dev: str | None, test: str | None, columns: Columns, seed: int):
-        self._data, self._dev, self._columns, self._seed = data, dev, columns, seed
-        self._test = test or (data if has_split(data, "test") else None)
-        tests = ("test", *_SUBSETS) if self._test in RELEASES else ("test",) * bool(self._test)
-        super().__init__(splits=("train", "validation", *tests))
+    def __init__(self, records: Records) -> None:
+        self.records = records
+        super().__init__(splits=("train", "validation", *records.test_splits))
 
     @property
     def supports_arbitrary_sharding(self) -> bool:
@@ -67,21 +60,13 @@ class RecordSource(seqio.DataSource):  # type: ignore[misc]
             dataset = dataset.shard(shard_info.num_shards, shard_info.index)
         return dataset.shuffle(len(rows), seed=seed) if shuffle else dataset
 
-    @cached_property
-    def _corpus(self) -> Corpus:
-        return Corpus.read(self._data, self._dev, self._columns, self._seed)
-
     def _examples(self, split: str) -> list[Example]:
         if split not in self.splits:
-            raise DataError(
-                f"{self._data} has no split '{split}'. It has: {', '.join(self.splits)}."
-            )
-        if self._test is None or not split.startswith("test"):
-            return self._corpus.train if split == "train" else self._corpus.dev
-        test = read(self._test, trained=self._corpus.columns)
-        test.require_references()
-        subset = split.partition("_")[2]
-        return [each for each in test.examples if not subset or each.tags["subset"] == subset]
+            raise DataError(f"The task has no split '{split}'. It has: {', '.join(self.splits)}.")
+        if split not in self.records.test_splits:
+            return self.records.corpus.train if split == "train" else self.records.corpus.dev
+        subset, test = split.partition("_")[2], self.records.test_examples()
+        return [each for each in test if not subset or each.tags["subset"] == subset]
 
 
 def _ragged(lists: Sequence[Sequence[str]]) -> Any:

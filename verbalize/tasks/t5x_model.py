@@ -1,7 +1,6 @@
 """Our T5 behind the interface that T5X drives. It imports nothing of T5X."""
 
 from collections.abc import Mapping
-from functools import partial
 from typing import Any
 
 import jax
@@ -12,15 +11,16 @@ from jaxtyping import Array, Float, Int, Key
 
 from verbalize import machine
 from verbalize.decoding.constraints import Writable
-from verbalize.decoding.search import Search
+from verbalize.decoding.engine import search_whole
 from verbalize.decoding.strategies import Beam
+from verbalize.errors import SettingError
 from verbalize.flax_models.dropout import NO_DROPOUT, Dropout
 from verbalize.flax_models.t5 import T5
 from verbalize.models.loading import load_model
 from verbalize.models.model import Params
+from verbalize.tasks.registry import find_task
 from verbalize.tasks.vocabulary import LosslessVocabulary
-from verbalize.text.vocabulary import END_ID, PAD_ID
-from verbalize.training.loss import token_losses
+from verbalize.training.loss import summed_loss, token_losses
 
 Batch = Mapping[str, Array]
 Losses = tuple[Float[Array, ""], dict[str, Any]]
@@ -38,14 +38,24 @@ class T5XModel:
         dropout_rate: float = 0.1,
         precision: str = "auto",
         beams: int = 1,
+        remat: bool = False,
+        task: str | None = None,
+        task_module: str | None = None,
     ) -> None:
         base = load_model(base_model)
-        self.module = T5(base.config, machine.product_dtype(precision))
+        self.module = T5(base.config, machine.product_dtype(precision), remat=remat)
         self.optimizer_def = optimizer_def
         self.input_vocabulary = self.output_vocabulary = LosslessVocabulary(base_model)
         self._dropout_rate, self._strategy = dropout_rate, Beam(beams)
         self._writable = Writable.of(base.vocabulary, base.config.vocabulary_size)
         self._max_output_tokens = base.usage.max_output_tokens
+        if task:  # T5X checks this only for its own classes.
+            features = find_task(task, task_module).output_features.values()
+            if any(self.input_vocabulary != feature.vocabulary for feature in features):
+                raise SettingError(
+                    f"The task {task} has another vocabulary than {base_model}. Give its features "
+                    f"verbalize.tasks.LosslessVocabulary('{base_model}'), or change BASE_MODEL."
+                )
 
     def get_initial_variables(
         self, rng: Key[Array, ""], input_shapes: Mapping[str, Any], input_types: Any = None
@@ -58,7 +68,7 @@ class T5XModel:
         dropout = NO_DROPOUT
         if dropout_rng is not None:
             dropout = Dropout(jax.random.bits(dropout_rng, dtype=jnp.uint32), self._dropout_rate)
-        loss = token_losses(self.module, params, batch, dropout).sum()
+        loss = summed_loss(self.module, params, batch, dropout)
         return loss, {"loss": Average(total=loss, count=batch["decoder_loss_weights"].sum())}
 
     def eval_fn(self, params: Params, batch: Batch) -> Losses:
@@ -74,19 +84,8 @@ class T5XModel:
         self, params: Params, batch: Batch
     ) -> tuple[Int[Array, "B T"], dict[str, Array]]:
         """The output limit is the model's own, and not the length of the longest reference."""
-        source, strategy = batch["encoder_input_tokens"], self._strategy
-        apply, room = partial(self.module.apply, {"params": params}), self._max_output_tokens
-        search = Search.begin(
-            apply(source, strategy.width, room, method="start"),
-            strategy,
-            (self._writable,),
-            wanted=source[:, 0] != PAD_ID,
-            seeds=jnp.zeros(len(source), jnp.uint32),
-            room=room,
-            start_id=PAD_ID,
+        source, limit = batch["encoder_input_tokens"], self._max_output_tokens
+        found = search_whole(
+            self.module, self._strategy, limit, {"params": params}, source, self._writable
         )
-        step = partial(apply, method="step")
-        found = search.run(
-            step, strategy, limit=room, end_id=END_ID, until_idle=len(source)
-        ).finished
         return found.tokens[:, 0], {"scores": found.scores[:, 0]}

@@ -29,9 +29,8 @@ class LosslessVocabulary(seqio.Vocabulary):  # type: ignore[misc]
         return self.model == other.model or self.lossless.serialized == other.lossless.serialized
 
     def __hash__(self) -> int:
-        return hash(
-            LosslessVocabulary
-        )  # Not of the content, which registering a task must not read.
+        # Not of the content, which registering a task must not read.
+        return hash(LosslessVocabulary)
 
     @property
     def lossless(self) -> Vocabulary:

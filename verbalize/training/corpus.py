@@ -1,13 +1,17 @@
 """The training and dev examples of a run."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from typing import Protocol, runtime_checkable
 
-from verbalize.errors import DataError
-from verbalize.methods.pairs import Chance
-from verbalize.records.columns import Columns
+from verbalize.errors import DataError, SettingError
+from verbalize.methods.pairs import Chance, Pair, pairs_of
+from verbalize.records.columns import ANY_COLUMNS, Columns
 from verbalize.records.examples import Example
 from verbalize.records.reading import Data, Dataset, has_split, read
+from verbalize.training.recipe import Recipe
 
 _DEV_SHARE, _MAX_DEV_INPUTS = 0.1, 500
 
@@ -17,6 +21,13 @@ class Corpus:
     train: list[Example]
     dev: list[Example]
     columns: Columns
+
+    def pairs_in(self, epoch: int) -> Sequence[Pair]:
+        return self._pairs
+
+    @cached_property
+    def _pairs(self) -> list[Pair]:
+        return pairs_of(self.train)
 
     @classmethod
     def read(cls, data: Data, dev: Data | None, columns: Columns, seed: int) -> "Corpus":
@@ -41,6 +52,23 @@ class Corpus:
             [example for example in training.examples if frozenset(example.facts) in chosen],
             training.columns,
         )
+
+
+@runtime_checkable
+class CorpusSource(Protocol):
+    """Data that knows its own splits and epochs, as a SeqIO task does."""
+
+    def corpus(self, dev: Data | None, recipe: Recipe) -> Corpus: ...
+
+
+def corpus_of(
+    data: Data | CorpusSource, dev: Data | None, columns: Columns, recipe: Recipe
+) -> Corpus:
+    if not isinstance(data, CorpusSource):
+        return Corpus.read(data, dev, columns, recipe.seed)
+    if columns != ANY_COLUMNS:
+        raise SettingError("A task has no columns to name with --target, --input or --ignore.")
+    return data.corpus(dev, recipe)
 
 
 def dev_data(data: Data, dev: Data | None) -> Data | None:

@@ -11,9 +11,8 @@ from tensorboardX.summary import scalar
 class Curves:
     """Writes in the calling thread: the usual writer's own thread hangs a run on a full disk."""
 
-    def __init__(self, folder: Path, first_step: int) -> None:
-        folder.mkdir(exist_ok=True)
-        self._file = RecordWriter(str(folder / f"events.out.tfevents.{time.time_ns()}"))
+    def __init__(self, file: Path, first_step: int) -> None:
+        self._file = RecordWriter(str(file))
         self._write(Event(file_version="brain.Event:2"))
         # TensorBoard then drops the points that a killed run logged after its last checkpoint.
         self._write(Event(step=first_step, session_log=SessionLog(status=SessionLog.START)))

@@ -45,7 +45,7 @@ def read_recipe(
     macros.update(map(_binding, bindings))
     macros.update({macro_of(name): value for name, value in settings.items()})
     names = {macro_of(field.name): field.name for field in fields(Recipe)}
-    return Recipe(**{choose("setting", m, names): _resolve(v, macros) for m, v in macros.items()})
+    return Recipe(**{choose("setting", m, names): _resolve(m, macros) for m in macros})
 
 
 def _find(name: Path, beside: Path) -> Path:
@@ -71,7 +71,8 @@ def _macros_in(path: Path, depth: int) -> Iterator[tuple[str, Any]]:
         else:
             line = statement.location.line_num
             raise SettingError(
-                f"{path}, line {line}: a recipe holds only NAME = VALUE and include."
+                f"{path}, line {line}: a recipe holds only NAME = VALUE and include. If this one "
+                "is for T5X, give the recipe that it includes, such as order_paper.gin."
             )
 
 
@@ -86,9 +87,11 @@ def _binding(binding: str) -> tuple[str, Any]:
     return name.upper(), statement.value
 
 
-def _resolve(value: Any, macros: dict[str, Any]) -> Any:
-    seen = set()
+def _resolve(name: str, macros: dict[str, Any]) -> Any:
+    value, seen = macros[name], set()
     while isinstance(value, _Macro):
+        if value.name == "gin.REQUIRED":
+            raise SettingError(f"The recipe requires {name}. Give it with --gin.{name}=VALUE.")
         if value in seen or value.name.upper() not in macros:
             raise SettingError(f"The recipe uses %{value.name} but gives it no value.")
         seen.add(value)

@@ -12,7 +12,7 @@ from verbalize.methods.pairs import Chance, Pair
 from verbalize.models.locating import load_vocabulary
 from verbalize.records.columns import ANY_COLUMNS, Columns
 from verbalize.records.reading import Data, read
-from verbalize.training.corpus import Corpus, dev_data
+from verbalize.training.corpus import Corpus, CorpusSource, corpus_of, dev_data
 from verbalize.training.recipe import DEFAULT_RECIPE, Recipe
 
 
@@ -30,7 +30,7 @@ class Inspection:
 
 
 def inspect(
-    data: Data,
+    data: Data | CorpusSource,
     recipe: Recipe = DEFAULT_RECIPE,
     *,
     dev: Data | None = None,
@@ -40,6 +40,9 @@ def inspect(
 ) -> Inspection:
     """Describes the training data, before any is held out and before names are substituted."""
     recipe = recipe.updated(settings)
+    if isinstance(data, CorpusSource):
+        corpus = corpus_of(data, dev, columns, recipe)
+        data, dev = corpus.train, corpus.dev
     dataset = read(data, columns, split="train")
     vocabulary = load_vocabulary(recipe.model)
     limited = Featurizer(vocabulary, recipe.max_input_tokens, recipe.max_target_tokens)

@@ -7,7 +7,7 @@ import numpy as np
 
 from verbalize.methods.features import Featurizer
 from verbalize.methods.order import ORDERS, reorder
-from verbalize.methods.pairs import Variation, pairs_of
+from verbalize.methods.pairs import Variation
 from verbalize.methods.substitution import Substitution
 from verbalize.models.model import Model, Usage
 from verbalize.records.examples import Example, fingerprint
@@ -33,12 +33,11 @@ class Job:
         featurizer = Featurizer(base.vocabulary, recipe.max_input_tokens, recipe.max_target_tokens)
         substitution = Substitution.from_vocabulary(base.vocabulary, recipe.substitution)
         variations: list[Variation] = [ORDERS[recipe.order], substitution]
-        pairs = pairs_of(corpus.train)
-        stream = Stream(pairs, featurizer, variations, recipe.batch_size, recipe.seed)
+        stream = Stream(corpus.pairs_in, featurizer, variations, recipe.batch_size, recipe.seed)
         dev = reorder(corpus.dev, recipe.dev_order, recipe.seed, "dev")
         for example in dev:
             featurizer.source(example.facts, example.origin)
-        sources, targets = np.array([(len(s), len(t)) for s, t in stream.plain]).T
+        sources, targets = np.array([(len(s), len(t)) for s, t in stream.first.plain]).T
         usage = Usage(
             corpus.columns,
             recipe.max_input_tokens,

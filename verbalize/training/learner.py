@@ -1,23 +1,25 @@
-"""The compiled update: gradients over the local devices, accumulation, Adafactor, averaging."""
+"""A training step as one compiled program: accumulated gradients, Adafactor, averaging."""
 
 import math
-from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 import optax
-from jax.sharding import Mesh, NamedSharding, PartitionSpec
-from jaxtyping import Array, Float
+from flax.traverse_util import unflatten_dict
+from jaxtyping import Array, Float, Int, UInt32
 
 from verbalize import machine
-from verbalize.errors import TrainingError
+from verbalize.flax_models.attention import ATTENTIONS
 from verbalize.flax_models.dropout import Dropout
-from verbalize.flax_models.t5 import T5, T5Config
+from verbalize.flax_models.t5 import T5
 from verbalize.methods.pairs import Chance
 from verbalize.models.model import Params
-from verbalize.training.loss import token_losses
-from verbalize.training.packing import Batch, Row, RowShape, collate
+from verbalize.models.tensors import slots_of
+from verbalize.training.layout import Layout, placed
+from verbalize.training.loss import summed_loss
+from verbalize.training.packing import Row, RowShape, collate
 from verbalize.training.recipe import Recipe
 from verbalize.training.stream import STEP_TOKENS
 
@@ -38,68 +40,95 @@ class State(NamedTuple):
         return self.params if self.average is None else self.average
 
 
-def summed_loss(network: T5, params: Params, batch: Batch, dropout: Dropout) -> Float[Array, ""]:
-    return token_losses(network, params, batch, dropout).sum()
+class Work(NamedTuple):
+    """What one step is given. Only the first `filled` of the M microbatches hold examples."""
+
+    microbatches: dict[str, Int[Array, "M B _"]]
+    filled: Int[Array, ""]
+    seed: UInt32[Array, ""]
+    number: Float[Array, ""]
 
 
 class Learner:
-    def __init__(self, config: T5Config, recipe: Recipe, shape: RowShape, step_rows: int) -> None:
-        self._network = T5(config, machine.product_dtype(recipe.precision))
-        self._recipe, self._shape = recipe, shape
+    def __init__(self, layout: Layout, recipe: Recipe, shape: RowShape, step_rows: int) -> None:
+        dtype, attend = machine.product_dtype(recipe.precision), ATTENTIONS[recipe.attention]
+        self._network = T5(layout.config, dtype, attend, recipe.remat)
+        self._layout, self._recipe = layout, recipe
         self._optimizer = optax.adafactor(recipe.learning_rate)
 
-        devices = jax.local_devices()
-        mesh = Mesh(np.array(devices), ("data",))
-        self._everywhere = NamedSharding(mesh, PartitionSpec())
-        self._by_row = NamedSharding(mesh, PartitionSpec("data"))
-        usual = STEP_TOKENS if devices[0].platform == "cpu" else _ACCELERATOR_TOKENS
-        rows_per_device = max(1, (recipe.microbatch_tokens or usual) // sum(shape))
-        self._height = min(rows_per_device, math.ceil(step_rows / len(devices))) * len(devices)
+        on_cpu = layout.mesh.devices.flat[0].platform == "cpu"
+        tokens = recipe.microbatch_tokens or (STEP_TOKENS if on_cpu else _ACCELERATOR_TOKENS)
+        rows_per_shard = math.ceil(step_rows / layout.row_shards)
+        self._usual_microbatches = math.ceil(rows_per_shard / max(1, tokens // sum(shape)))
+        self._height = math.ceil(rows_per_shard / self._usual_microbatches) * layout.row_shards
 
-        self._gradient = jax.jit(self._loss_and_gradient, out_shardings=self._everywhere)
-        self._add = jax.jit(optax.tree.add, donate_argnums=0)
-        self._apply = jax.jit(self._updated, donate_argnums=0)
+        self.outline = self._outline()
+        """The state's shapes and shardings."""
+        self._shardings = jax.tree.map(lambda array: array.sharding, self.outline)
+        results = self._shardings, layout.everywhere
+        self.update = jax.jit(self._updated, donate_argnums=0, out_shardings=results)
+        """From a state and some `Work` to the next state and the loss per target token."""
 
     def initial(self, params: Params) -> State:
-        """On the host. `place` moves it to the devices."""
-        optimizer = jax.device_get(jax.jit(self._optimizer.init)(params))
+        def weights() -> Params:
+            return jax.tree.map(placed, params, self._shardings.params)
+
+        own, begin = weights(), jax.jit(self._optimizer.init, out_shardings=self._layout.everywhere)
+        return State(own, begin(own), weights() if self._recipe.average_weights else None)
+
+    def step(
+        self, state: State, rows: list[Row], shape: RowShape, number: int
+    ) -> tuple[State, Float[Array, ""]]:
+        """Begins step `number`, counted from 1, and does not wait for its end."""
+        work, sharding = self.work(rows, shape, number), self._layout.of_microbatches
+        microbatches = jax.tree.map(lambda array: placed(array, sharding), work.microbatches)
+        return self.update(state, work._replace(microbatches=microbatches))
+
+    def work(self, rows: list[Row], shape: RowShape, number: int) -> Work:
+        filled = math.ceil(len(rows) / self._height)
+        count = max(filled, self._usual_microbatches)  # Each other count is compiled anew.
+        batch = collate(rows, shape, count * self._height)
+        microbatches = jax.tree.map(lambda array: array.reshape(count, self._height, -1), batch)
+        rng = Chance(self._recipe.seed, "train", number).once("dropout")
+        scalars: Any = np.int32(filled), rng.integers(2**32, dtype=np.uint32), np.float32(number)
+        return Work(microbatches, *scalars)
+
+    def _outline(self) -> State:
+        shapes = {path: list(slot.shape) for path, slot in slots_of(self._layout.config).items()}
+        params = jax.tree.map(
+            lambda sharding, shape: jax.ShapeDtypeStruct(shape, jnp.float32, sharding=sharding),
+            self._layout.of_weights(),
+            unflatten_dict(shapes, sep="/"),
+        )
+        # Adafactor keeps only a vector for each side of a matrix, so all devices hold all of it.
+        optimizer = jax.tree.map(
+            lambda like: like.update(sharding=self._layout.everywhere),
+            jax.eval_shape(self._optimizer.init, params),
+        )
         return State(params, optimizer, params if self._recipe.average_weights else None)
 
-    def place(self, state: State) -> State:
-        # Copied, because a CPU array may share the host's memory, and updates overwrite it.
-        placed: State = jax.device_put(jax.tree.map(np.array, state), self._everywhere)
-        return placed
+    def _updated(self, state: State, work: Work) -> tuple[State, Float[Array, ""]]:
+        tokens = work.microbatches["decoder_loss_weights"].sum()
+        loss, gradient = optax.tree.scale(1 / tokens, self._summed_gradient(state.params, work))
+        updates, optimizer = self._optimizer.update(gradient, state.optimizer, state.params)
+        params, average = optax.apply_updates(state.params, updates), None
+        if state.average is not None:
+            share = (_AVERAGE_POWER + 1) / (work.number + _AVERAGE_POWER)
+            average = optax.incremental_update(params, state.average, share)
+        return State(params, optimizer, average), loss
 
-    def step(self, state: State, rows: Sequence[Row], number: int) -> tuple[State, float]:
-        """Takes step `number`, counted from 1. Returns the loss per target token."""
-        rng = Chance(self._recipe.seed, "train", number).once("dropout")
-        total = None
-        for start in range(0, len(rows), self._height):
-            batch = collate(rows[start : start + self._height], self._shape, self._height)
-            seed = rng.integers(2**32, dtype=np.uint32)
-            part = self._gradient(state.params, jax.device_put(batch, self._by_row), seed)
-            # Waiting keeps the gradients of many microbatches from piling up in memory.
-            total = jax.block_until_ready(part if total is None else self._add(total, part))
-        assert total is not None
-        tokens = sum(len(each.target) for row in rows for each in row)
-        loss = float(total[0]) / tokens
-        if not math.isfinite(loss):
-            raise TrainingError(
-                f"The loss became {loss} at step {number}. What was saved before is kept. Train "
-                "into a new folder with a lower --gin.LEARNING_RATE."
-            )
-        return self._apply(state, total[1], np.float32(tokens), np.float32(number)), loss
+    def _summed_gradient(self, params: Params, work: Work) -> tuple[Float[Array, ""], Params]:
+        def of_microbatch(index: Array | int) -> tuple[Array, Params]:
+            batch = {name: array[index] for name, array in work.microbatches.items()}
+            dropout = Dropout(work.seed, self._recipe.dropout_rate, index * self._height)
+            with self._layout.applied():
+                return jax.value_and_grad(summed_loss, 1)(self._network, params, batch, dropout)
 
-    def _loss_and_gradient(self, params: Params, batch: Batch, seed: Array) -> tuple[Array, Params]:
-        dropout = Dropout(seed, self._recipe.dropout_rate)
-        loss, gradient = jax.value_and_grad(summed_loss, 1)(self._network, params, batch, dropout)
-        return loss, gradient
-
-    def _updated(self, state: State, gradient: Params, tokens: Array, number: Array) -> State:
-        mean = optax.tree.scale(1 / tokens, gradient)
-        updates, optimizer = self._optimizer.update(mean, state.optimizer, state.params)
-        params = optax.apply_updates(state.params, updates)
-        if state.average is None:
-            return State(params, optimizer, None)
-        share = (_AVERAGE_POWER + 1) / (number + _AVERAGE_POWER)
-        return State(params, optimizer, optax.incremental_update(params, state.average, share))
+        if len(work.microbatches["decoder_loss_weights"]) == 1:
+            return of_microbatch(0)
+        return jax.lax.fori_loop(
+            0,
+            work.filled,
+            lambda index, total: optax.tree.add(total, of_microbatch(index)),
+            (jnp.zeros(()), optax.tree.zeros_like(params)),
+        )

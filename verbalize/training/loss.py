@@ -18,3 +18,9 @@ def token_losses(
     logits = network.apply({"params": params}, batch, dropout)
     losses = optax.softmax_cross_entropy_with_integer_labels(logits, batch["decoder_target_tokens"])
     return losses * batch["decoder_loss_weights"]
+
+
+def summed_loss(
+    network: T5, params: Params, batch: Mapping[str, Any], dropout: Dropout
+) -> Float[Array, ""]:
+    return token_losses(network, params, batch, dropout).sum()

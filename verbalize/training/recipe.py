@@ -10,6 +10,7 @@ import numpy as np
 from msgspec import Meta
 
 from verbalize.errors import SettingError, choose
+from verbalize.flax_models.attention import ATTENTIONS
 from verbalize.methods.order import ORDERS
 
 Count = Annotated[int, Meta(ge=1, lt=2**31)]
@@ -37,6 +38,7 @@ class Recipe:
     learning_rate: Positive = 0.002
     dropout_rate: Annotated[float, Meta(ge=0, lt=1)] = 0.1
     average_weights: bool = True
+    attention: str = "plain"
     eval_period: Count | None = None
     min_eval_steps: Count = 50
 
@@ -48,6 +50,10 @@ class Recipe:
     precision: str = "auto"
     microbatch_tokens: Count | None = None
     checkpoint_minutes: Annotated[float, Meta(ge=0)] = 3.0
+    fsdp_shards: Count | None = None
+    tensor_shards: Count = 1
+    remat: bool = False
+    task_module: str | None = None
 
     def __post_init__(self) -> None:
         for name, kind in get_type_hints(Recipe, include_extras=True).items():
@@ -60,6 +66,7 @@ class Recipe:
                 raise SettingError(f"{macro_of(name)} cannot be {value!r}. {error}.") from None
         choose("order", self.order, ORDERS)
         choose("order", self.dev_order, ORDERS)
+        choose("attention", self.attention, ATTENTIONS)
 
     def updated(self, settings: Mapping[str, Any]) -> "Recipe":
         names = {field.name: field.name for field in fields(self)}
@@ -73,14 +80,20 @@ class Recipe:
 
 def macro_of(name: str) -> str:
     """A field's name in gin: in capitals, or as T5X has it. There, MODEL is taken."""
-    t5x = {"model": "BASE_MODEL", "seed": "RANDOM_SEED", "steps": "TRAIN_STEPS"}
-    return t5x.get(name, name.upper())
+    return _IN_T5X.get(name, name.upper())
 
 
+_IN_T5X = {
+    "model": "BASE_MODEL",
+    "seed": "RANDOM_SEED",
+    "steps": "TRAIN_STEPS",
+    "task_module": "MIXTURE_OR_TASK_MODULE",
+}
 _MAY_CHANGE = {
     "model",  # Its weights count, and not its name.
     *("epochs", "steps", "minutes", "patience"),
     *("precision", "microbatch_tokens", "checkpoint_minutes"),
+    *("fsdp_shards", "tensor_shards", "remat", "task_module"),
 }
 
 DEFAULT_RECIPE = Recipe()

@@ -1,29 +1,34 @@
 """A run's folder: whose it is, its checkpoints, and the model that it leaves."""
 
 import math
+import os
 import shutil
+import time
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import jax
 import msgspec
+import numpy as np
 import orbax.checkpoint as ocp
 from filelock import FileLock, Timeout
 
+from verbalize import hosts
 from verbalize.errors import ModelError, TrainingError
 from verbalize.models.atomic import PARTIAL_SUFFIX
 from verbalize.models.folder import read_json, save_model, write_json
 from verbalize.models.locating import MANIFEST
 from verbalize.models.model import Model, Params
+from verbalize.training.curves import Curves
 from verbalize.training.history import History
 from verbalize.training.learner import State
 from verbalize.training.recipe import macro_of
 
 FORMAT_VERSION = 1
-_RUN, _LOCK, _CHECKPOINTS = "run.json", ".lock", "checkpoints"
+_RUN, _LOCK, _CHECKPOINTS, _CURVES = "run.json", ".lock", "checkpoints", "curves"
 
 
 @dataclass(frozen=True)
@@ -45,27 +50,29 @@ class RunFolder:
     @classmethod
     @contextmanager
     def claim(cls, path: Path, identity: dict[str, Any]) -> Iterator["RunFolder"]:
-        """Opens a new or empty folder, or one that holds this same run, for one process."""
-        _check_owner(path, identity)
-        path.mkdir(parents=True, exist_ok=True)
-        try:
-            lock = FileLock(path / _LOCK).acquire(timeout=0)
-        except Timeout:
-            raise ModelError(f"Another process is training in {path}.") from None
-        with lock:
-            _check_owner(path, identity)
-            if not (path / _RUN).exists():
-                write_json(path / _RUN, _Run(FORMAT_VERSION, identity))
+        """Opens a new or empty folder, or one that holds this same run, for one job."""
+        with ExitStack() as held:
+            with hosts.together():
+                if hosts.is_leader():
+                    held.enter_context(_locked(path, identity))
+            with hosts.together():
+                if not (path / _RUN).exists():
+                    raise ModelError(f"{path} must be on a file system that all hosts share.")
+                _check_owner(path, identity)
             options = ocp.CheckpointManagerOptions(
                 max_to_keep=1, enable_async_checkpointing=False, cleanup_tmp_directories=True
             )
-            with closing(
-                ocp.CheckpointManager(path.resolve() / _CHECKPOINTS, options=options)
-            ) as manager:
-                yield cls(path, manager)
+            manager = ocp.CheckpointManager(path.resolve() / _CHECKPOINTS, options=options)
+            yield cls(path, held.enter_context(closing(manager)))
 
-    def restore(self, initial: State) -> Checkpoint:
-        """The latest checkpoint, or the start of the run."""
+    def curves(self, first_step: int) -> Curves:
+        if not hosts.is_leader():
+            return Curves(Path(os.devnull), first_step)
+        (self.path / _CURVES).mkdir(exist_ok=True)
+        return Curves(self.path / _CURVES / f"events.out.tfevents.{time.time_ns()}", first_step)
+
+    def restore(self, outline: State) -> Checkpoint | None:
+        """The latest checkpoint, divided as `outline` is, whichever devices wrote it."""
         step = self._manager.latest_step()
         if step is None and (self.path / MANIFEST).exists():
             raise ModelError(
@@ -73,11 +80,12 @@ class RunFolder:
                 f"further, give --model {self.path} and a new --out."
             )
         if step is None:
-            return Checkpoint(initial, None, History())
+            return None
         try:
             stored = self._restore(step, history=ocp.args.JsonRestore())["history"]
             history = msgspec.convert(stored, History)
-            like = {"state": initial, "best": initial.params if _has_own_best(history) else None}
+            for_host = jax.tree.map(lambda like: np.empty(like.shape, like.dtype), outline.params)
+            like = {"state": outline, "best": for_host if _has_own_best(history) else None}
             arrays = self._restore(step, arrays=ocp.args.StandardRestore(like))["arrays"]
         except Exception as error:  # Orbax has no error class of its own.
             raise ModelError(
@@ -85,7 +93,7 @@ class RunFolder:
                 f"folder's model, give --model {self.path} and a new --out."
             ) from None
         is_current = history.best is not None and not _has_own_best(history)
-        best = arrays["state"].weights if is_current else arrays["best"]
+        best = hosts.on_host(arrays["state"].weights) if is_current else arrays["best"]
         return Checkpoint(arrays["state"], best, history)
 
     def save(self, checkpoint: Checkpoint) -> None:
@@ -96,17 +104,19 @@ class RunFolder:
             arrays=ocp.args.StandardSave(arrays),
             history=ocp.args.JsonSave(msgspec.to_builtins(history)),
         )
-        with self._writing():
+        with hosts.together(), self._writing():
             # Orbax survives a full disk, but buries the message under its threads' tracebacks.
             needed = sum(array.nbytes for array in jax.tree.leaves(arrays))
             if shutil.disk_usage(self.path).free < needed:
                 raise OSError(f"a checkpoint needs {math.ceil(needed / 1e6)} MB of free space")
+        with self._writing():
             # Numbered in series, since one step may be saved before and after its evaluation.
             self._manager.save((self._manager.latest_step() or 0) + 1, args=items)
 
     def publish(self, model: Model) -> None:
-        with self._writing():
-            save_model(model, self.path)
+        with hosts.together(), self._writing():
+            if hosts.is_leader():
+                save_model(model, self.path)
 
     @contextmanager
     def _writing(self) -> Iterator[None]:
@@ -120,6 +130,20 @@ class RunFolder:
 
     def _restore(self, step: int, **items: ocp.args.CheckpointArgs) -> Any:
         return self._manager.restore(step, args=ocp.args.Composite(**items))
+
+
+@contextmanager
+def _locked(path: Path, identity: dict[str, Any]) -> Iterator[None]:
+    _check_owner(path, identity)
+    path.mkdir(parents=True, exist_ok=True)
+    try:
+        lock = FileLock(path / _LOCK).acquire(timeout=0)
+    except Timeout:
+        raise ModelError(f"Another process is training in {path}.") from None
+    with lock:
+        if not (path / _RUN).exists():
+            write_json(path / _RUN, _Run(FORMAT_VERSION, identity))
+        yield
 
 
 def _has_own_best(history: History) -> bool:

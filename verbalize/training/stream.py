@@ -1,7 +1,8 @@
 """The endless sequence of training steps, which can be entered at any point."""
 
+import itertools
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
@@ -26,6 +27,7 @@ class Cursor(NamedTuple):
 
 class Step(NamedTuple):
     rows: list[Row]
+    shape: RowShape
     following: Cursor
 
     @property
@@ -33,66 +35,78 @@ class Step(NamedTuple):
         return sum(map(len, self.rows))
 
 
+class Epoch(NamedTuple):
+    number: int
+    pairs: Sequence[Pair]
+    plain: list[Features]
+    shape: RowShape
+
+
 class Stream:
     """What a step holds depends on the seed and the cursor, and not on the machine."""
 
     def __init__(
         self,
-        pairs: Sequence[Pair],
+        pairs_in: Callable[[int], Sequence[Pair]],
         featurizer: Featurizer,
         variations: Sequence[Variation],
         batch_size: int | None,
         seed: int,
     ) -> None:
-        self.pairs = pairs
-        self.plain = [featurizer(pair) for pair in pairs]
-        self.shape = RowShape.fitting(self.plain)
+        """`pairs_in` gives an epoch's pairs. Those of a file are the same in every epoch."""
+        pairs = pairs_in(0)
+        plain = list(map(featurizer, pairs))
+        self.first = Epoch(0, pairs, plain, RowShape.fitting(plain))
+        self.shape, self.epoch_size = self.first.shape, len(pairs)
+        self._pairs_in, self._featurizer = pairs_in, featurizer
         self._unlimited = featurizer.unlimited()
         self._variations, self._batch_size, self._seed = variations, batch_size, seed
 
     @cached_property
     def step_rows(self) -> int:
         """About how many rows a step has."""
-        sample = self.plain[:: math.ceil(len(self.plain) / _WINDOW_PAIRS)]
+        sample = self.first.plain[:: math.ceil(self.epoch_size / _WINDOW_PAIRS)]
         rows_per_pair = len(pack(sample, self.shape)) / len(sample)
-        rows = math.ceil(1.1 * rows_per_pair * min(self._batch_size or math.inf, len(self.pairs)))
+        rows = math.ceil(1.1 * rows_per_pair * min(self._batch_size or math.inf, self.epoch_size))
         return rows if self._batch_size else min(rows, max(1, STEP_TOKENS // sum(self.shape)))
 
-    def varied(self, item: int, epoch: int) -> Features:
+    def varied(self, epoch: Epoch, item: int) -> Features:
         """A pair as the model sees it. A variation that would outgrow the row is left out."""
-        pair, features = self.pairs[item], self.plain[item]
+        pair, features = epoch.pairs[item], epoch.plain[item]
         for variation in self._variations:
-            candidate = variation(pair, Chance(self._seed, "train", item, epoch))
-            if candidate != pair and self.shape.holds(encoded := self._unlimited(candidate)):
+            candidate = variation(pair, Chance(self._seed, "train", item, epoch.number))
+            if candidate != pair and epoch.shape.holds(encoded := self._unlimited(candidate)):
                 pair, features = candidate, encoded
         return features
 
     def steps(self, start: Cursor) -> Iterator[Step]:
-        epoch, first_window, first_step = start
-        size, step_rows = self._batch_size or _WINDOW_PAIRS, self.step_rows
-        while True:
-            order = (
-                Chance(self._seed, "train", 0, epoch)
-                .each_epoch("pairs")
-                .permutation(len(self.pairs))
+        for number in itertools.count(start.epoch):
+            yield from self._steps_of(self._epoch(number), max(start, Cursor(number)))
+
+    def _epoch(self, number: int) -> Epoch:
+        if number == 0 or (pairs := self._pairs_in(number)) is self.first.pairs:
+            return self.first._replace(number=number)
+        plain = list(map(self._featurizer, pairs))
+        fits = all(map(self.shape.holds, plain))  # Another shape is compiled anew.
+        return Epoch(number, pairs, plain, self.shape if fits else RowShape.fitting(plain))
+
+    def _steps_of(self, epoch: Epoch, start: Cursor) -> Iterator[Step]:
+        def shuffled(count: int, purpose: str, item: int) -> np.ndarray:
+            chance = Chance(self._seed, "train", item, epoch.number)
+            return chance.each_epoch(purpose).permutation(count)
+
+        order, size = shuffled(len(epoch.pairs), "pairs", 0), self._batch_size or _WINDOW_PAIRS
+        windows = math.ceil(len(order) / size)
+        for window in range(start.window, windows):
+            items = order[window * size : (window + 1) * size].tolist()
+            rows = pack([self.varied(epoch, item) for item in items], epoch.shape)
+            count = 1 if self._batch_size else math.ceil(len(rows) / self.step_rows)
+            groups = np.array_split(shuffled(len(rows), "rows", window), count)
+            cursors = [Cursor(epoch.number, window, step) for step in range(count)]
+            is_last = window + 1 == windows
+            cursors.append(
+                Cursor(epoch.number + 1) if is_last else Cursor(epoch.number, window + 1)
             )
-            windows = math.ceil(len(order) / size)
-            for window in range(first_window, windows):
-                items = order[window * size : (window + 1) * size].tolist()
-                rows = pack([self.varied(item, epoch) for item in items], self.shape)
-                places = (
-                    Chance(self._seed, "train", window, epoch)
-                    .each_epoch("rows")
-                    .permutation(len(rows))
-                )
-                groups = np.array_split(
-                    places, 1 if self._batch_size else math.ceil(len(rows) / step_rows)
-                )
-                cursors = [Cursor(epoch, window, step) for step in range(1, len(groups))]
-                cursors.append(
-                    Cursor(epoch, window + 1) if window + 1 < windows else Cursor(epoch + 1)
-                )
-                for group, following in list(zip(groups, cursors, strict=True))[first_step:]:
-                    yield Step([rows[place] for place in group], following)
-                first_step = 0
-            epoch, first_window = epoch + 1, 0
+            for group, (own, following) in zip(groups, itertools.pairwise(cursors), strict=True):
+                if own >= start:
+                    yield Step([rows[place] for place in group], epoch.shape, following)

@@ -9,13 +9,14 @@ from typing import Any
 import jax
 import numpy as np
 
-from verbalize import machine
+from verbalize import hosts, machine
 from verbalize.models.loading import load_model
 from verbalize.records.columns import ANY_COLUMNS, Columns
 from verbalize.records.examples import Example
 from verbalize.records.reading import Data
-from verbalize.training.corpus import Corpus
+from verbalize.training.corpus import CorpusSource, corpus_of
 from verbalize.training.job import Job
+from verbalize.training.layout import Layout
 from verbalize.training.loop import Loop
 from verbalize.training.recipe import DEFAULT_RECIPE, Recipe
 from verbalize.training.run_folder import RunFolder
@@ -37,7 +38,7 @@ class Trained:
 
 
 def train(
-    data: Data,
+    data: Data | CorpusSource,
     out: str | os.PathLike[str],
     recipe: Recipe = DEFAULT_RECIPE,
     *,
@@ -50,18 +51,18 @@ def train(
     `settings` change fields of the recipe: `train("cafes.csv", "cafes", minutes=5)`.
     """
     machine.prepare()
-    recipe = recipe.updated(settings)
-    dtype = np.dtype(machine.product_dtype(recipe.precision))
-    corpus = Corpus.read(data, dev, columns, recipe.seed)
-    job = Job.prepare(corpus, load_model(recipe.model), recipe)
-    devices = jax.local_devices()
+    with hosts.together():
+        recipe = recipe.updated(settings)
+        dtype = np.dtype(machine.product_dtype(recipe.precision))
+        corpus = corpus_of(data, dev, columns, recipe)
+        job = Job.prepare(corpus, load_model(recipe.model), recipe)
+        layout = Layout.over(jax.devices(), job.model.config, recipe)
     with RunFolder.claim(Path(out), job.identity) as folder:
         log.info(
-            "Training %s on %d pairs, with %d inputs held out, in %s on %d %s.",
-            *(recipe.model, len(job.stream.pairs), len(job.dev), dtype, len(devices)),
-            devices[0].platform.upper() + "s" * (len(devices) > 1),
+            "Training %s on %d pairs, with %d inputs held out, in %s on %s.",
+            *(recipe.model, job.stream.epoch_size, len(job.dev), dtype, layout),
         )
-        loop = Loop(job, folder)
+        loop = Loop(job, layout, folder)
         best = loop.run()
     held_out = list(zip(job.dev, best.texts, strict=True))
     return Trained(

@@ -1,0 +1,149 @@
+"""Any registered task or mixture as data for the built-in trainer.
+
+Its tokens are turned back into facts and texts, so a task may have any vocabulary.
+"""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import chain, count, islice
+from typing import Any
+
+import seqio
+import tensorflow as tf
+
+from verbalize.errors import DataError, VerbalizeError
+from verbalize.methods.features import facts_in
+from verbalize.methods.pairs import Chance, Pair, pairs_of
+from verbalize.records.columns import ANY_COLUMNS
+from verbalize.records.examples import Example, Fact
+from verbalize.records.reading import Data, Dataset
+from verbalize.tasks.registry import find_task
+from verbalize.tasks.sources import RecordSource
+from verbalize.tasks.vocabulary import LosslessVocabulary
+from verbalize.training.corpus import Corpus
+from verbalize.training.recipe import Recipe
+
+MAX_EPOCH_PAIRS = 200_000
+"""A task may be endless, so an epoch is at most this many of its examples."""
+
+Element = Mapping[str, Any]
+
+
+@dataclass(frozen=True)
+class TaskData:
+    """Give it to `verbalize.train` or `verbalize.inspect` in place of a file."""
+
+    name: str
+
+    def corpus(self, dev: Data | None, recipe: Recipe) -> Corpus:
+        with suppress(RuntimeError):  # Too late if the user's program has run TensorFlow.
+            tf.config.set_visible_devices([], "GPU")  # It would take the memory that JAX needs.
+        reader = _Reader(find_task(self.name, recipe.task_module), recipe)
+        first = Dataset(reader.epoch(0), reader.columns)
+        if not first.examples:
+            raise DataError(f"The task {self.name} has no training examples.")
+        given = dev if dev is not None else reader.dev_examples() or None
+        split = Corpus.split(first, given, recipe.seed)
+        held_out = {frozenset(each.facts) for each in split.dev if given is None}
+
+        def draw(epoch: int) -> list[Example]:
+            return [each for each in reader.epoch(epoch) if frozenset(each.facts) not in held_out]
+
+        return _DrawnCorpus(split.train, split.dev, split.columns, draw)
+
+
+@dataclass(frozen=True)
+class _DrawnCorpus(Corpus):
+    """A task's preprocessors and a mixture's draws make each epoch anew."""
+
+    draw: Callable[[int], list[Example]]
+
+    def pairs_in(self, epoch: int) -> Sequence[Pair]:
+        return pairs_of(self.draw(epoch) if epoch else self.train)
+
+
+class _Reader:
+    def __init__(self, provider: Any, recipe: Recipe) -> None:
+        if missing := {"inputs", "targets"} - provider.output_features.keys():
+            raise DataError(
+                f"The task {provider.name} has no feature '{min(missing)}' to train on."
+            )
+        self._provider, self._seed = provider, recipe.seed
+        self._tasks = seqio.get_subtasks(provider)
+        self._lengths = {"inputs": recipe.max_input_tokens, "targets": recipe.max_target_tokens}
+        sources = [task.source for task in self._tasks]
+        ours = {each.records.corpus.columns for each in sources if isinstance(each, RecordSource)}
+        self.columns = ours.pop() if len(ours) == 1 else ANY_COLUMNS
+        every = chain.from_iterable(self._elements(task, "train") for task in self._tasks)
+        self._epoch_size = sum(1 for _ in islice(every, MAX_EPOCH_PAIRS))
+        passes = (self._elements(provider, "train", number) for number in count())
+        self._endless, self._epochs_read = chain.from_iterable(passes), 0
+
+    def epoch(self, number: int) -> list[Example]:
+        """Epochs are asked for in order. A resumed run reads past the earlier ones."""
+        skipped, self._epochs_read = (number - self._epochs_read) * self._epoch_size, number + 1
+        elements = islice(self._endless, skipped, skipped + self._epoch_size)
+        return [
+            self._example(element, [self._text(element, "targets")], f"example {place}")
+            for place, element in enumerate(elements, start=1)
+        ]
+
+    def dev_examples(self) -> list[Example]:
+        """Elements with the same input are one example with several references."""
+        inputs: dict[tuple[Fact, ...], Example] = {}
+        for task in self._tasks:
+            split = next((name for name in ("validation", "dev") if name in task.splits), None)
+            for element in islice(self._elements(task, split) if split else (), MAX_EPOCH_PAIRS):
+                listed = [text.decode() for text in element.get("references", ())]
+                texts = listed or [self._text(element, "targets")]
+                new = self._example(element, texts, f"{split} input {len(inputs) + 1}")
+                known = inputs.get(new.facts, Example(new.facts)).references
+                references = tuple(dict.fromkeys(known + new.references))
+                inputs[new.facts] = Example(new.facts, references, new.origin)
+        return list(inputs.values())
+
+    def _elements(self, provider: Any, split: str, number: int | None = None) -> Iterator[Element]:
+        """Pass `number` is shuffled. A mixture's pass has no end."""
+        seed = Chance(self._seed, split, number or 0).once("task").integers(2**31)
+        is_task = isinstance(provider, seqio.Task)
+        try:
+            yield from provider.get_dataset(
+                self._lengths,
+                split,
+                use_cached=any(task.requires_caching for task in self._tasks),
+                shuffle=number is not None,
+                seed=int(seed),
+                trim_output_features=False,
+                **{"num_epochs": 1} if is_task else {"num_epochs": None, "copy_pretokenized": True},
+            ).as_numpy_iterator()
+        except VerbalizeError:
+            raise
+        except (tf.errors.OpError, ValueError, AssertionError) as error:
+            raise DataError(f"SeqIO could not read {provider.name}: {_gist(error)}") from None
+
+    def _example(self, element: Element, texts: Iterable[str], place: str) -> Example:
+        vocabulary = self._provider.output_features["inputs"].vocabulary
+        facts: tuple[Fact, ...] = (
+            facts_in(element["inputs"].tolist(), vocabulary.lossless)
+            if isinstance(vocabulary, LosslessVocabulary)
+            else (Fact("", "", self._text(element, "inputs")),)
+        )
+        return Example(facts, tuple(texts), f"{self._provider.name}, {place}")
+
+    def _text(self, element: Element, feature: str) -> str:
+        """The text before tokenisation, which lost nothing, unless later steps changed the ids."""
+        vocabulary = self._provider.output_features[feature].vocabulary
+        decoded = vocabulary.decode(element[feature].tolist())
+        if not isinstance(decoded, str):
+            raise DataError(f"The {feature} of {self._provider.name} have no text vocabulary.")
+        if isinstance(original := element.get(f"{feature}_pretokenized"), bytes):
+            unchanged = vocabulary.decode(vocabulary.encode(original.decode())) == decoded
+            return original.decode() if unchanged else decoded
+        return decoded
+
+
+def _gist(error: Exception) -> str:
+    """TensorFlow wraps a failed assertion in the names of its nodes."""
+    message = str(getattr(error, "message", error))
+    return message.rpartition("assertion failed: [")[2].partition("]\n")[0][:500]
