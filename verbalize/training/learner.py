@@ -1,6 +1,7 @@
 """A training step as one compiled program: accumulated gradients, Adafactor, averaging."""
 
 import math
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import jax
@@ -8,6 +9,7 @@ import jax.numpy as jnp
 import numpy as np
 import optax
 from flax.traverse_util import unflatten_dict
+from jax.sharding import NamedSharding
 from jaxtyping import Array, Float, Int, UInt32
 
 from verbalize import machine
@@ -66,8 +68,7 @@ class Learner:
         """The state's shapes and shardings."""
         self._shardings = jax.tree.map(lambda array: array.sharding, self.outline)
         results = self._shardings, layout.everywhere
-        self.update = jax.jit(self._updated, donate_argnums=0, out_shardings=results)
-        """From a state and some `Work` to the next state and the loss per target token."""
+        self._update = jax.jit(self._updated, donate_argnums=0, out_shardings=results)
 
     def initial(self, params: Params) -> State:
         def weights() -> Params:
@@ -79,16 +80,26 @@ class Learner:
     def step(
         self, state: State, rows: list[Row], shape: RowShape, number: int
     ) -> tuple[State, Float[Array, ""]]:
-        """Begins step `number`, counted from 1, and does not wait for its end."""
-        work, sharding = self.work(rows, shape, number), self._layout.of_microbatches
-        microbatches = jax.tree.map(lambda array: placed(array, sharding), work.microbatches)
-        return self.update(state, work._replace(microbatches=microbatches))
+        """Begins step `number`, counted from 1. The loss per target token comes when it ends."""
+        return self._update(state, self._work(rows, shape, number, placed))
 
-    def work(self, rows: list[Row], shape: RowShape, number: int) -> Work:
+    def trace(self, rows: list[Row], shape: RowShape) -> jax.stages.Traced:
+        """The step's program, which can be compiled without weights or devices."""
+
+        def outlined(array: np.ndarray, sharding: NamedSharding) -> jax.ShapeDtypeStruct:
+            return jax.ShapeDtypeStruct(array.shape, array.dtype, sharding=sharding)
+
+        return self._update.trace(self.outline, self._work(rows, shape, 1, outlined))
+
+    def _work(
+        self, rows: list[Row], shape: RowShape, number: int, place: Callable[..., Any]
+    ) -> Work:
         filled = math.ceil(len(rows) / self._height)
         count = max(filled, self._usual_microbatches)  # Each other count is compiled anew.
-        batch = collate(rows, shape, count * self._height)
-        microbatches = jax.tree.map(lambda array: array.reshape(count, self._height, -1), batch)
+        microbatches = {
+            name: place(array.reshape(count, self._height, -1), self._layout.of_microbatches)
+            for name, array in collate(rows, shape, count * self._height).items()
+        }
         rng = Chance(self._recipe.seed, "train", number).once("dropout")
         scalars: Any = np.int32(filled), rng.integers(2**32, dtype=np.uint32), np.float32(number)
         return Work(microbatches, *scalars)
