@@ -7,6 +7,8 @@ from setuptools import find_packages, setup
 
 root = Path(__file__).parent
 (version,) = re.findall(r'__version__ = "(.+)"', (root / "verbalize/__init__.py").read_text())
+# SeqIO imports the last two without declaring them, and TensorFlow needs the older NumPy.
+seqio = ["seqio>=0.0.20", "numpy<2.6", "importlib_resources", "tensorboard"]
 
 setup(
     name="verbalize",
@@ -44,11 +46,15 @@ setup(
     extras_require={
         "gpu": ["jax[cuda12]"],
         "tpu": ["jax[tpu]"],
-        # SeqIO imports the last two without declaring them, and TensorFlow needs the older NumPy.
-        "seqio": ["seqio>=0.0.20", "numpy<2.6", "importlib_resources", "tensorboard"],
+        "seqio": seqio,
+        "beam": [*seqio, "apache-beam"],
         "test": [
+            "ctranslate2",
             "hypothesis",
+            "ipykernel",
+            "matplotlib",
             "mypy",
+            "nbclient",
             "pytest",
             "pytest-xdist",
             "ruff",

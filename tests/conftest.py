@@ -90,6 +90,23 @@ def tiny_run(tiny_base, cafes, tmp_path_factory):
 
 
 @pytest.fixture
+def register(cafes, tiny_run):
+    """Registers the example file as a task. SeqIO's registries are restored after the test."""
+    import seqio
+
+    import verbalize.tasks
+
+    def register(name="cafes", **options):
+        return verbalize.tasks.register(name, cafes, model=tiny_run.folder, **options)
+
+    before = {each: set(each.names()) for each in (seqio.TaskRegistry, seqio.MixtureRegistry)}
+    yield register
+    for registry, names in before.items():
+        for name in set(registry.names()) - names:
+            registry.remove(name)
+
+
+@pytest.fixture
 def run(capsys, monkeypatch):
     """Runs the command line in this process; returns its status, output and messages."""
 

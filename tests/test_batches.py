@@ -1,4 +1,5 @@
 from collections import Counter
+from functools import partial
 from itertools import islice, takewhile
 
 import jax
@@ -8,13 +9,17 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from verbalize import Columns, Recipe, read
+from verbalize.flax_models.attention import attend_fused
+from verbalize.flax_models.dropout import NO_DROPOUT
+from verbalize.flax_models.t5 import T5
 from verbalize.methods.features import Features
 from verbalize.training import stream as stream_module
 from verbalize.training.corpus import Corpus
 from verbalize.training.job import Job
 from verbalize.training.layout import Layout
 from verbalize.training.learner import Learner
-from verbalize.training.packing import RowShape, pack
+from verbalize.training.loss import summed_loss
+from verbalize.training.packing import RowShape, collate, pack
 from verbalize.training.stream import Cursor
 
 
@@ -54,6 +59,18 @@ def test_no_input_is_on_both_sides_of_the_dev_split():
     train, dev = ({frozenset(each.facts) for each in side} for side in (corpus.train, corpus.dev))
     assert (len(train), len(dev), train & dev) == (27, 3, set())
     assert len(corpus.train + corpus.dev) == len(read(rows).examples)
+
+
+def test_fused_attention_and_remat_change_no_gradient(cafes, tiny_model):
+    stream = job_of(cafes, tiny_model).stream
+    batch = collate(next(stream.steps(Cursor())).rows[:3], stream.shape, 4)
+
+    def gradient(**parts):
+        loss = partial(summed_loss, T5(tiny_model.config, **parts), dropout=NO_DROPOUT)
+        return jax.jit(jax.grad(loss))(tiny_model.params, batch)
+
+    close = partial(np.testing.assert_allclose, rtol=1e-3, atol=1e-4)
+    jax.tree.map(close, gradient(attend=attend_fused, remat=True), gradient())
 
 
 def test_accumulation_equals_one_large_batch(cafes, tiny_model):

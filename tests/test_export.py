@@ -1,3 +1,4 @@
+import ctranslate2
 import jax
 import numpy as np
 import pytest
@@ -6,6 +7,7 @@ import transformers
 import verbalize
 from verbalize.errors import ModelError
 from verbalize.models.loading import load_model
+from verbalize.models.locating import load_vocabulary
 
 
 def test_transformers_writes_our_texts_from_an_exported_folder(tiny_run, cafes, tmp_path):
@@ -17,6 +19,19 @@ def test_transformers_writes_our_texts_from_an_exported_folder(tiny_run, cafes, 
     ids = model.generate(**tokenizer(inputs, padding=True, return_tensors="pt"))
     ours = verbalize.load(tiny_run.folder, "float32").generate(rows)
     assert tokenizer.batch_decode(ids, skip_special_tokens=True) == [each.text for each in ours]
+
+
+def test_ctranslate2_writes_our_texts_from_an_exported_folder(tiny_run, tmp_path):
+    folder = verbalize.export(tiny_run.folder, tmp_path / "out")
+    examples = [example for example, _ in tiny_run.held_out]
+    ours = verbalize.load(tiny_run.folder, "float32").generate(examples, verbalize.Beam(1))
+    shown = verbalize.inspect(examples, model=tiny_run.folder, show=len(examples)).examples
+    tokenizer = transformers.AutoTokenizer.from_pretrained(folder)
+    sources = [tokenizer.convert_ids_to_tokens(tokenizer.encode(each["input"])) for each in shown]
+    converted = ctranslate2.converters.TransformersConverter(folder).convert(str(tmp_path / "ct"))
+    results = ctranslate2.Translator(converted).translate_batch(sources, beam_size=1)
+    texts = [tokenizer.convert_tokens_to_string(each.hypotheses[0]) for each in results]
+    assert texts == [each.text for each in ours]
 
 
 def test_an_exported_untied_model_and_its_tokenizer_lose_nothing(tmp_path):
@@ -40,6 +55,7 @@ def test_a_t5x_checkpoint_is_read_back(tiny_base, tiny_model, tmp_path, run):
         load_model(moved)
     (tmp_path / "config.gin").write_text(f"BASE_MODEL = \\\n    '{tiny_base}'\n")
     jax.tree.map(np.testing.assert_array_equal, load_model(moved).params, tiny_model.params)
+    assert load_vocabulary(moved).serialized == tiny_model.vocabulary.serialized
 
 
 def test_export_overwrites_nothing(tiny_base):

@@ -1,13 +1,10 @@
-"""Runs of the real command that are killed, interrupted, starved of disk, or given 8 devices."""
+"""Runs of the real command that are killed, interrupted or starved of disk."""
 
 import os
 import subprocess
 import sys
 
-import numpy as np
 import pytest
-from safetensors.numpy import load_file
-from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 SIGNAL_AT_CALL = """
 import itertools, os, signal
@@ -64,19 +61,6 @@ def test_a_run_that_meets_every_mishap_ends_like_an_unbroken_one(train, tmp_path
     assert resumed.stdout.replace("/out.", "/unbroken.") == unbroken.stdout
     first, second = (tmp_path / name / "weights.safetensors" for name in ("out", "unbroken"))
     assert first.read_bytes() == second.read_bytes()
-
-
-def test_eight_devices_train_like_one(train, tmp_path):
-    options = "--steps=3", "--gin.BATCH_SIZE=13", "--precision=float32"
-    one = train(tmp_path / "1", *options)
-    eight = train(tmp_path / "8", *options, JAX_NUM_CPU_DEVICES="8")
-    assert "on 8 CPUs" in eight.stderr
-    assert one.stdout.split("The model is")[0] == eight.stdout.split("The model is")[0]
-    curves = [EventAccumulator(str(tmp_path / name / "curves")).Reload() for name in "18"]
-    np.testing.assert_allclose(*([e.value for e in c.Scalars("train/loss")] for c in curves), 1e-5)
-    first, second = (load_file(tmp_path / name / "weights.safetensors") for name in "18")
-    for name, tensor in first.items():
-        np.testing.assert_allclose(tensor, second[name], atol=1e-4)
 
 
 def test_a_second_process_finds_the_search_compiled(tiny_run, cafes, tmp_path):

@@ -6,6 +6,7 @@ import tensorflow as tf
 
 import verbalize
 import verbalize.tasks
+from verbalize.errors import SettingError
 from verbalize.methods.features import Featurizer
 from verbalize.models.loading import load_model
 from verbalize.tasks.t5x_model import T5XModel
@@ -16,17 +17,6 @@ from verbalize.training.learner import Learner
 from verbalize.training.packing import pack
 
 LENGTHS = {"inputs": 128, "targets": 96}
-
-
-@pytest.fixture
-def register(cafes, tiny_run):
-    def register(name="cafes", **options):
-        return verbalize.tasks.register(name, cafes, model=tiny_run.folder, **options)
-
-    before = set(seqio.TaskRegistry.names())
-    yield register
-    for name in set(seqio.TaskRegistry.names()) - before:
-        seqio.TaskRegistry.remove(name)
 
 
 def tokens(task, split="train", **options):
@@ -84,6 +74,11 @@ def test_the_evaluator_scores_webnlg_against_all_references(real_data, t5_vocabu
         predict_fn=lambda dataset: list(enumerate(padded)),
     )
     assert scores.result()["verbalize_webnlg_default"] == verbalize.score(outputs, unseen).scores
+
+
+def test_the_t5x_model_refuses_a_task_of_another_vocabulary(tiny_base):
+    with pytest.raises(SettingError, match="has another vocabulary"):
+        T5XModel(str(tiny_base), "optimizer", task="verbalize_webnlg_default")
 
 
 def batch_of(task, split, size, packed):

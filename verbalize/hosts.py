@@ -20,8 +20,13 @@ def join(coordinator: str | None, processes: int | None, process: int | None) ->
     if coordinator and not coordinator.rpartition(":")[2].isdecimal():
         raise SettingError(f"Give the coordinator as HOST:PORT, not '{coordinator}'.")
     try:
-        detection = "deactivate" if given else None
-        jax.distributed.initialize(coordinator, processes, process, None, detection)
+        jax.distributed.initialize(
+            coordinator,
+            processes,
+            process,
+            cluster_detection_method="deactivate" if given else None,
+            shutdown_timeout_seconds=30,  # So long a process that has failed waits for the others.
+        )
     except ValueError as error:
         raise SettingError(
             f"Cannot join a job: {error} Give --coordinator, --processes and --process, the "

@@ -39,7 +39,8 @@ class Layout:
     @classmethod
     def over(cls, devices: Sequence[Any], config: T5Config, recipe: Recipe) -> "Layout":
         tensor = recipe.tensor_shards
-        fsdp = recipe.fsdp_shards or _shards_that_fit(config, len(devices), tensor)
+        memory = (jax.local_devices()[0].memory_stats() or {}).get("bytes_limit", math.inf)
+        fsdp = recipe.fsdp_shards or fsdp_shards_for(config, len(devices), tensor, memory)
         for name, shards, sizes in [
             ("FSDP_SHARDS x TENSOR_SHARDS", fsdp * tensor, {"number of devices": len(devices)}),
             ("FSDP_SHARDS", fsdp, {"model's width": config.features}),
@@ -102,9 +103,8 @@ def placed(array: np.ndarray, sharding: NamedSharding) -> jax.Array:
     return jax.make_array_from_callback(array.shape, sharding, lambda part: np.array(array[part]))
 
 
-def _shards_that_fit(config: T5Config, devices: int, tensor: int) -> int:
-    """The fewest, since shards cost communication. A CPU has no memory of its own."""
-    memory = (jax.local_devices()[0].memory_stats() or {}).get("bytes_limit", math.inf)
+def fsdp_shards_for(config: T5Config, devices: int, tensor: int, memory: float) -> int:
+    """The fewest that suit devices with `memory` bytes, since shards cost communication."""
     needed = _BYTES_PER_WEIGHT * sum(math.prod(slot.shape) for slot in slots_of(config).values())
     most = math.gcd(max(1, devices // tensor), config.features)
     enough = needed / tensor / (_SHARE_FOR_WEIGHTS * memory)

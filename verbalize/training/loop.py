@@ -47,7 +47,7 @@ class Loop:
         elif history.step:
             log.info("Resuming from step %d.", history.step)
         with (
-            closing(self._folder.curves(history.step + 1)) as curves,
+            closing(Curves(self._folder.path / "curves", history.step + 1)) as curves,
             deferred_interrupts() as interrupted,
             progress_bar("Training", self._share_done()) as report,
         ):

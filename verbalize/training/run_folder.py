@@ -1,9 +1,7 @@
 """A run's folder: whose it is, its checkpoints, and the model that it leaves."""
 
 import math
-import os
 import shutil
-import time
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
@@ -22,13 +20,12 @@ from verbalize.models.atomic import PARTIAL_SUFFIX
 from verbalize.models.folder import read_json, save_model, write_json
 from verbalize.models.locating import MANIFEST
 from verbalize.models.model import Model, Params
-from verbalize.training.curves import Curves
 from verbalize.training.history import History
 from verbalize.training.learner import State
 from verbalize.training.recipe import macro_of
 
 FORMAT_VERSION = 1
-_RUN, _LOCK, _CHECKPOINTS, _CURVES = "run.json", ".lock", "checkpoints", "curves"
+_RUN, _LOCK, _CHECKPOINTS = "run.json", ".lock", "checkpoints"
 
 
 @dataclass(frozen=True)
@@ -64,12 +61,6 @@ class RunFolder:
             )
             manager = ocp.CheckpointManager(path.resolve() / _CHECKPOINTS, options=options)
             yield cls(path, held.enter_context(closing(manager)))
-
-    def curves(self, first_step: int) -> Curves:
-        if not hosts.is_leader():
-            return Curves(Path(os.devnull), first_step)
-        (self.path / _CURVES).mkdir(exist_ok=True)
-        return Curves(self.path / _CURVES / f"events.out.tfevents.{time.time_ns()}", first_step)
 
     def restore(self, outline: State) -> Checkpoint | None:
         """The latest checkpoint, divided as `outline` is, whichever devices wrote it."""

@@ -1,0 +1,87 @@
+"""Unmodified T5X on our recipes. `test_tasks.py` pins the interface where T5X is absent."""
+
+import json
+import os
+import subprocess
+import sys
+from importlib.util import find_spec
+from pathlib import Path
+
+import jax
+import numpy as np
+import pytest
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+from tensorboard.util.tensor_util import make_ndarray
+
+import verbalize
+from verbalize.models.loading import load_model
+
+pytestmark = pytest.mark.skipif(find_spec("t5x") is None, reason="T5X is not installed.")
+
+SETTINGS = {"BATCH_SIZE": 144, "DROPOUT_RATE": 0.0, "PRECISION": "float32"}  # An epoch a step.
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory, tiny_run, cafes):
+    folder = tmp_path_factory.mktemp("t5x")
+    verbalize.export(tiny_run.folder, folder / "base", "t5x")
+    registration = f"verbalize.tasks.register('cafes', '{cafes}', model='{folder}/base')"
+    (folder / "tasks.py").write_text(f"import verbalize.tasks\n{registration}\n")
+    return folder
+
+
+def t5x(folder, script, recipe, **macros):
+    macros = {
+        "BASE_MODEL": f"{folder}/base",
+        "MIXTURE_OR_TASK_NAME": "cafes",
+        "MIXTURE_OR_TASK_MODULE": "tasks",
+        "PRECISION": "float32",
+    } | macros
+    recipes = Path(verbalize.__file__).parent / "gin"
+    options = [f"--gin_search_paths={recipes}", f"--gin_file={recipe}"]
+    options += [f"--gin.{name}={value!r}" for name, value in macros.items()]
+    command = [sys.executable, "-m", f"t5x.{script}", *options]
+    environment = os.environ | {"JAX_PLATFORMS": "cpu"}
+    ended = subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True)
+    assert ended.returncode == 0, ended.stderr[-3000:]
+
+
+@pytest.fixture(scope="module")
+def trained(folder):
+    """Two steps, and a third after a restart."""
+    for steps in 2, 3:
+        places = {
+            "MODEL_DIR": f"{folder}/run",
+            "INITIAL_CHECKPOINT_PATH": f"{folder}/base/checkpoint_0",
+        }
+        whole_epochs = {"train/utils.DatasetConfig.shuffle": False, "NUM_MICROBATCHES": 4}
+        often = {"TRAIN_STEPS": steps, "EVAL_PERIOD": 1, "EVAL_STEPS": 1, "EVAL_BATCH_SIZE": 16}
+        t5x(folder, "train", "t5x_finetune.gin", **SETTINGS | places | whole_epochs | often)
+    return folder / "run"
+
+
+def test_both_runners_take_the_same_steps(trained, folder, cafes):
+    bindings = [f"{name}={value!r}" for name, value in SETTINGS.items()]
+    recipe = verbalize.read_recipe("order_paper.gin", bindings=bindings, model=folder / "base")
+    verbalize.train(cafes, folder / "ours", recipe, steps=3, eval_period=3)
+    ours = EventAccumulator(str(folder / "ours/curves")).Reload().Scalars("train/loss")
+    theirs = EventAccumulator(str(trained / "train")).Reload().Tensors("loss")
+    losses = [make_ndarray(event.tensor_proto) for event in theirs]
+    np.testing.assert_allclose(losses, [event.value for event in ours], rtol=1e-5)
+    jax.tree.map(
+        lambda a, b: np.testing.assert_allclose(a, b, atol=2e-5),
+        load_model(trained / "checkpoint_3").params,
+        load_model(folder / "ours").params,
+    )
+
+
+def test_t5x_evaluates_and_infers_what_we_generate(trained, folder, tiny_run):
+    checkpoint, dev = trained / "checkpoint_3", [example for example, _ in tiny_run.held_out]
+    texts = [o.text for o in verbalize.load(checkpoint, "float32").generate(dev, verbalize.Beam(1))]
+    given = {"CHECKPOINT_PATH": str(checkpoint), "utils.DatasetConfig.split": "validation"}
+    t5x(folder, "eval", "t5x_eval.gin", EVAL_OUTPUT_DIR=f"{folder}/eval", **given)
+    scores = json.loads((folder / "eval/inference_eval/cafes-metrics.jsonl").read_text())
+    assert scores["bleu"] == pytest.approx(verbalize.score(texts, dev).scores["bleu"])
+    t5x(folder, "infer", "t5x_infer.gin", INFER_OUTPUT_DIR=f"{folder}/infer", **given)
+    lines = next(folder.glob("infer/cafes-predict.jsonl*")).read_text().splitlines()
+    assert [json.loads(line)["prediction"] for line in lines] == texts
