@@ -24,12 +24,14 @@ def test_transformers_writes_our_texts_from_an_exported_folder(tiny_run, cafes, 
 def test_ctranslate2_writes_our_texts_from_an_exported_folder(tiny_run, tmp_path):
     folder = verbalize.export(tiny_run.folder, tmp_path / "out")
     examples = [example for example, _ in tiny_run.held_out]
-    ours = verbalize.load(tiny_run.folder, "float32").generate(examples, verbalize.Beam(1))
+    generator = verbalize.load(tiny_run.folder, "float32")
+    ours = generator.generate(examples, verbalize.Beam(1))
     shown = verbalize.inspect(examples, model=tiny_run.folder, show=len(examples)).examples
     tokenizer = transformers.AutoTokenizer.from_pretrained(folder)
     sources = [tokenizer.convert_ids_to_tokens(tokenizer.encode(each["input"])) for each in shown]
     converted = ctranslate2.converters.TransformersConverter(folder).convert(str(tmp_path / "ct"))
-    results = ctranslate2.Translator(converted).translate_batch(sources, beam_size=1)
+    search = {"beam_size": 1, "max_decoding_length": generator.usage.max_output_tokens}
+    results = ctranslate2.Translator(converted).translate_batch(sources, **search)
     texts = [tokenizer.convert_tokens_to_string(each.hypotheses[0]) for each in results]
     assert texts == [each.text for each in ours]
 

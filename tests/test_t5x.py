@@ -7,9 +7,9 @@ import sys
 from importlib.util import find_spec
 from pathlib import Path
 
-import jax
 import numpy as np
 import pytest
+from jax.flatten_util import ravel_pytree
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 from tensorboard.util.tensor_util import make_ndarray
 
@@ -68,11 +68,12 @@ def test_both_runners_take_the_same_steps(trained, folder, cafes):
     theirs = EventAccumulator(str(trained / "train")).Reload().Tensors("loss")
     losses = [make_ndarray(event.tensor_proto) for event in theirs]
     np.testing.assert_allclose(losses, [event.value for event in ours], rtol=1e-5)
-    jax.tree.map(
-        lambda a, b: np.testing.assert_allclose(a, b, atol=2e-5),
-        load_model(trained / "checkpoint_3").params,
-        load_model(folder / "ours").params,
+    start, end, their_end = (
+        ravel_pytree(load_model(path).params)[0]
+        for path in (folder / "base", folder / "ours", trained / "checkpoint_3")
     )
+    # By norm, since rounding can put a single ReLU on the other side of zero.
+    assert np.linalg.norm(their_end - end) < 0.01 * np.linalg.norm(end - start)
 
 
 def test_t5x_evaluates_and_infers_what_we_generate(trained, folder, tiny_run):

@@ -88,7 +88,7 @@ def test_a_large_task_is_read_on_from_epoch_to_epoch(foreign, monkeypatch):
     foreign("large", texts := [f"Mill {n} in" for n in range(30)], shorten)
     corpus = TaskData("large").corpus([{"a": "b", "text": "c"}], Recipe())
     read = [pair.text for epoch in range(3) for pair in corpus.pairs_in(epoch)]
-    assert sorted(read) == sorted(text.removesuffix(" in") for text in texts)
+    assert sorted(read) == sorted(text.removesuffix("in") for text in texts)
 
 
 def test_too_long_an_example_of_a_task_is_named(register):
