@@ -54,6 +54,8 @@ def main() -> None:
         devices = get_topology_desc("gpus", "cuda", **options).devices
     usual = ["PRECISION=bfloat16", "MICROBATCH_TOKENS=8192", "FSDP_SHARDS=1"]
     recipe = verbalize.read_recipe("order_paper.gin", bindings=usual + arguments.settings)
+    if recipe.attention == "fused":
+        parser.error("cuDNN's kernel cannot be compiled without a GPU.")
     state, total = (math.ceil(10 * n) / 10 for n in gibibytes(devices, arguments.size, recipe))
     print(f"| {arguments.size} | {' '.join(arguments.settings)} | {state} GiB | {total} GiB |")
 

@@ -42,14 +42,14 @@ Learner.step = dying
 def start(tiny_run, cafes):
     started = []
 
-    def start(out, *options, devices=1, before="", data=cafes):
+    def start(out, *options, devices=1, before="", data=cafes, more=()):
         program = f"{before}\nfrom verbalize.cli.main import main\nmain()"
         arguments = [data, "--out", out, "--model", tiny_run.folder, "--precision=float32"]
         arguments += ["--steps=4", "--gin.BATCH_SIZE=45", "--gin.CHECKPOINT_MINUTES=0", *options]
         environment = os.environ | {"JAX_NUM_CPU_DEVICES": str(devices)}
         if address := next((o[14:] for o in options if o.startswith("--coordinator=")), None):
             environment["JAX_COORDINATOR_BIND_ADDRESS"] = address
-        command = [sys.executable, "-c", program, "train", *arguments]
+        command = [sys.executable, "-c", program, "train", *arguments, *more]
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
         started.append(subprocess.Popen(command, text=True, env=environment, **pipes))
         return started[-1]
@@ -123,6 +123,11 @@ def test_a_mistake_on_one_host_ends_all_with_a_message(start, tmp_path):
     leader, follower = start_pair(start, tmp_path, second={"data": "absent.csv"})
     assert "Error: Another process of this job has failed" in finish(leader, 1)[1]
     assert "Error: absent.csv is no file" in finish(follower, 1)[1]
+
+
+def test_hosts_with_other_limits_are_refused_at_once(start, tmp_path):
+    for process in start_pair(start, tmp_path, second={"more": ["--steps=9"]}):
+        assert "Error: The job's processes differ" in finish(process, 1)[1]
 
 
 def test_shards_must_divide_the_devices(tiny_model):

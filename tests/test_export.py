@@ -55,7 +55,9 @@ def test_a_t5x_checkpoint_is_read_back(tiny_base, tiny_model, tmp_path, run):
     moved = (tmp_path / "out/checkpoint_0").rename(tmp_path / "checkpoint_0")
     with pytest.raises(ModelError, match="BASE_MODEL"):
         load_model(moved)
-    (tmp_path / "config.gin").write_text(f"BASE_MODEL = \\\n    '{tiny_base}'\n")
+    (tmp_path / "config.gin").write_text(
+        f"BASE_MODEL = \\\n    ('{tiny_base.parent}/'\n     '{tiny_base.name}')\n"
+    )
     jax.tree.map(np.testing.assert_array_equal, load_model(moved).params, tiny_model.params)
     assert load_vocabulary(moved).serialized == tiny_model.vocabulary.serialized
 

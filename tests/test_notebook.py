@@ -10,7 +10,7 @@ COLAB = """
 import sys, types
 from pathlib import Path
 sys.modules["google.colab"] = types.SimpleNamespace(
-    drive=types.SimpleNamespace(mount=lambda place: None),
+    drive=types.SimpleNamespace(mount=lambda place: None, flush_and_unmount=lambda: None),
     files=types.SimpleNamespace(upload=lambda: {{"rows.csv": Path({upload!r}).read_bytes()}}),
 )
 """

@@ -82,6 +82,30 @@ def test_a_mixture_keeps_its_rates_and_held_out_inputs_stay_out(foreign):
     assert not {pair.facts for pair in pairs} & {example.facts for example in corpus.dev}
 
 
+def test_a_mixture_never_trains_on_the_dev_inputs_of_one_of_its_tasks(register):
+    register(), register("other", order="shuffled", seed=1)
+    seqio.MixtureRegistry.add("both", ["cafes", "other"], default_rate=1)
+    corpus = TaskData("both").corpus(None, Recipe())
+    trained = {frozenset(pair.facts) for epoch in (0, 1) for pair in corpus.pairs_in(epoch)}
+    assert len(corpus.dev) > 16
+    assert not trained & {frozenset(example.facts) for example in corpus.dev}
+
+
+def test_inputs_that_change_cannot_be_held_out(foreign):
+    def scramble(example, seed):
+        return example | {
+            "inputs": tf.random.experimental.stateless_shuffle(example["inputs"], seed)
+        }
+
+    foreign(
+        "noisy",
+        [f"Mill {n} in Ghent" for n in range(30)],
+        seqio.map_over_dataset(scramble, num_seeds=1),
+    )
+    with pytest.raises(DataError, match="change from epoch to epoch"):
+        TaskData("noisy").corpus(None, Recipe())
+
+
 def test_a_large_task_is_read_on_from_epoch_to_epoch(foreign, monkeypatch):
     monkeypatch.setattr(task_data, "MAX_EPOCH_PAIRS", 10)
     shorten = seqio.map_over_dataset(lambda each: each | {"targets": each["targets"][:-1]})
@@ -118,6 +142,7 @@ def test_the_command_trains_on_a_task_from_the_users_own_tasks_py(tiny_base, caf
     ("arguments", "message"),
     [
         (["verbalize_webnlg"], "choose from: verbalize_webnlg_default, "),
+        (["my-mix", "--task-module=./mine"], "Give a module's name without .py"),
         (["mine"], "To train on a SeqIO task, give --task-module."),
         (["mine", "--task-module=mine.py"], "Give a module's name without .py"),
         (["verbalize_webnlg_default", "--target=text"], "A task has no columns"),

@@ -3,6 +3,7 @@
 In a job of one process, nothing here communicates.
 """
 
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -36,15 +37,24 @@ def join(coordinator: str | None, processes: int | None, process: int | None) ->
 
 def is_leader() -> bool:
     """Whether this is the process that writes whatever is not sharded."""
-    return jax.process_index() == 0
+    return not jax.distributed.is_initialized() or jax.process_index() == 0
 
 
 def greatest(value: float) -> float:
     """The greatest of the processes' values."""
-    if jax.process_count() == 1:
+    if not jax.distributed.is_initialized():
         return value
     # As bytes, since JAX would round the number to single precision.
     return float(process_allgather(np.array([value], float).view(np.uint8)).view(float).max())
+
+
+def require_same(settings: object) -> None:
+    digest = zlib.crc32(repr(settings).encode())
+    if greatest(digest) != -greatest(-digest):
+        raise SettingError(
+            "The job's processes differ in their settings or their devices. Give all of them the "
+            "same command, apart from --process."
+        )
 
 
 def on_host(tree: Any) -> Any:

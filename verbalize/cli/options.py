@@ -1,7 +1,6 @@
 """The arguments that several commands share."""
 
 import os
-import re
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -74,8 +73,10 @@ def recipe_of(files: list[str] | None, bindings: list[str] | None, **options: An
 
 def training_data_of(name: str, recipe: "Recipe") -> "str | TaskData":
     """TensorFlow takes seconds to import, so only a name that can be a task's is looked up."""
-    may_be_task = recipe.task_module or name.startswith("verbalize_")
-    if may_be_task and not Path(name).exists() and re.fullmatch(r"[\w.:#]+", name):
+    path = Path(name)
+    # The run's folder may well be named after its task.
+    is_data = path.is_file() or (path.is_dir() and not (path / "run.json").exists())
+    if (recipe.task_module or name.startswith("verbalize_")) and not is_data:
         os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
         from verbalize.tasks import TaskData
 

@@ -1,6 +1,7 @@
 """`verbalize train` and `verbalize inspect`."""
 
 import json
+import logging
 from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
@@ -46,20 +47,23 @@ def train(
 
     if distributed or (coordinator, processes, process) != (None, None, None):
         hosts.join(coordinator, processes, process)
+    if not hosts.is_leader():
+        logging.getLogger("verbalize").setLevel(logging.WARNING)
     limits = {"minutes": minutes, "epochs": epochs, "steps": steps}
-    recipe = options.recipe_of(
-        gin_files,
-        bindings,
-        model=model,
-        seed=seed,
-        order=order,
-        precision=precision,
-        max_input_tokens=max_input_tokens,
-        task_module=task_module,
-        **limits,
-    )
+    with hosts.together():
+        recipe = options.recipe_of(
+            gin_files,
+            bindings,
+            model=model,
+            seed=seed,
+            order=order,
+            precision=precision,
+            max_input_tokens=max_input_tokens,
+            task_module=task_module,
+            **limits,
+        )
+        examples = options.training_data_of(data, recipe)
     columns = options.columns_of(target, source, ignore)
-    examples = options.training_data_of(data, recipe)
     trained = verbalize.train(examples, out, recipe, dev=dev, columns=columns)
     if not hosts.is_leader():
         return

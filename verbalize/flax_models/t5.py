@@ -113,12 +113,14 @@ class DecoderLayer(_Part):
         self,
         x: Float[Array, "B T D"],
         bias: Float[Array, "B H T T"],
-        source: Memory,
+        source: Memory | Float[Array, "B S D"],
         source_bias: Float[Array, "B 1 T S"],
         dropout: Dropout,
         past: tuple[Memory, Int[Array, ""]] | None = None,
     ) -> tuple[Float[Array, "B T D"], Memory]:
         """In a search, `past` is the memory of the earlier steps and the slot for this one."""
+        if not isinstance(source, Memory):  # In training, made here so that `remat` drops it.
+            source = self.encoder_decoder_attention.memorize(source)
         normed = self.pre_self_attention_layer_norm(x)
         own = self.self_attention.memorize(normed)
         if past is not None:
@@ -173,8 +175,8 @@ class Decoder(_Part):
         bias += visibility_bias(same_segment(segments, segments) & (offsets <= 0))
         source_bias = visibility_bias(same_segment(segments, source_segments))
         x = dropout(x, *self.path, "input")
-        for layer, source in zip(self.layers, self.memorize(encoded), strict=True):
-            x, _ = layer(x, bias, source, source_bias, dropout)
+        for layer in self.layers:
+            x, _ = layer(x, bias, encoded, source_bias, dropout)
         return dropout(self.decoder_norm(x), *self.path, "output")
 
     def step(

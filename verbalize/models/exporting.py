@@ -24,6 +24,8 @@ def export(
     write, folder = choose("format", format, FORMATS), Path(out)
     if folder.is_file() or any(folder.glob("*")):
         raise ModelError(f"{folder} exists and is not an empty folder. Choose a new --out.")
+    if folder.resolve() == Path.cwd():
+        raise ModelError("An export cannot replace the working folder. Choose a new --out.")
     loaded = load_model(model)
     folder.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:

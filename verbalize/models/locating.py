@@ -28,6 +28,8 @@ def locate(name: str | os.PathLike[str], *, weights: bool = True) -> Path:
                 f"({reason})."
             ) from None
     if not any((folder / name).exists() for name in (MANIFEST, CONFIG, T5X_STATE)):
+        if saved := sorted(folder.glob("checkpoint_*"), key=lambda p: (len(p.name), p.name)):
+            raise ModelError(f"{folder} is a T5X run. Name a checkpoint, such as {saved[-1]}.")
         raise ModelError(
             f"{folder} holds no model: it has neither {MANIFEST} nor {CONFIG}. If its training "
             "was cut short, run the same train command again."
@@ -58,7 +60,8 @@ def base_of(checkpoint: Path) -> str:
     if (run / MANIFEST).exists():
         return str(run)
     config = (run / "config.gin").read_text() if (run / "config.gin").exists() else ""
-    if named := re.search(r"""^BASE_MODEL = \\?\s*(['"].*['"])$""", config, re.MULTILINE):
+    # Gin wraps a long value after a backslash, and a still longer one in parentheses.
+    if named := re.search(r"""(?ms)^BASE_MODEL = \\?\s*(\(.*?['"]\)|['"].*?['"])$""", config):
         return str(ast.literal_eval(named[1]))
     raise ModelError(
         f"{checkpoint} is a T5X checkpoint, but no config.gin beside it names its BASE_MODEL. "

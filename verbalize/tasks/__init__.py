@@ -8,7 +8,7 @@ if find_spec("seqio") is None:
     raise MissingExtraError("SeqIO tasks need", "seqio")
 
 from verbalize.tasks.preprocessors import shuffle_facts, shuffle_facts_each_epoch, tokenize
-from verbalize.tasks.registry import register
+from verbalize.tasks.registry import WEBNLG_TASKS, register
 from verbalize.tasks.task_data import TaskData
 from verbalize.tasks.vocabulary import LosslessVocabulary
 
@@ -21,6 +21,5 @@ __all__ = [
     "tokenize",
 ]
 
-register("verbalize_webnlg_default", "webnlg-2017")
-register("verbalize_webnlg_shuffled", "webnlg-2017", order="shuffled")
-register("verbalize_webnlg_shuffled_each_epoch", "webnlg-2017", order="shuffled_each_epoch")
+for _order, _name in WEBNLG_TASKS.items():
+    register(_name, "webnlg-2017", order=_order)

@@ -11,12 +11,13 @@ import numpy as np
 import seqio
 import tensorflow as tf
 
-from verbalize.errors import DataError
+from verbalize.errors import DataError, SettingError
 from verbalize.methods.features import Featurizer
 from verbalize.methods.order import ORDERS, reorder
 from verbalize.methods.pairs import Chance, Pair
 from verbalize.records.examples import Example, Fact
 from verbalize.tasks.sources import FACT_FEATURES
+from verbalize.tasks.vocabulary import LosslessVocabulary
 
 Facts = tuple[Fact, ...]
 
@@ -56,6 +57,8 @@ def shuffle_facts_each_epoch(dataset: Any) -> Any:
 
 def tokenize(dataset: Any, output_features: Mapping[str, Any]) -> Any:
     """Adds `inputs` and `targets`, with their end tokens, and both as text."""
+    if not isinstance(output_features["inputs"].vocabulary, LosslessVocabulary):
+        raise SettingError("tokenize needs features with a verbalize.tasks.LosslessVocabulary.")
     vocabulary = output_features["inputs"].vocabulary.lossless
     featurizer = Featurizer(vocabulary, 0, 0).unlimited()
 
@@ -65,7 +68,7 @@ def tokenize(dataset: Any, output_features: Mapping[str, Any]) -> Any:
         return np.array(source, np.int32), np.array(target, np.int32), spelled
 
     def add_tokens(example: dict[str, Any]) -> dict[str, Any]:
-        given = [example["text"], *(example[name] for name in FACT_FEATURES)]
+        given = _features(example, "text", *FACT_FEATURES)
         inputs, targets, spelled = tf.numpy_function(
             encode, given, [tf.int32, tf.int32, tf.string], stateful=False
         )
@@ -85,12 +88,21 @@ def refuse_overlong(dataset: Any, sequence_length: Mapping[str, int] | None = No
     def check(example: dict[str, Any]) -> dict[str, Any]:
         for name, limit in (sequence_length or {}).items():
             size = tf.size(example[name])
-            advice = f"tokens in {name}, but the limit is {limit}. Raise TASK_FEATURE_LENGTHS."
+            advice = (
+                f"tokens in {name}, but the limit is {limit}. Raise TASK_FEATURE_LENGTHS under "
+                f"T5X, or MAX_{name.removesuffix('s').upper()}_TOKENS under verbalize train."
+            )
             message = tf.strings.join([example["origin"], ": ", tf.as_string(size), " ", advice])
             tf.debugging.Assert(size <= limit, [message])
         return example
 
     return dataset.map(check)
+
+
+def _features(example: dict[str, Any], *names: str) -> list[Any]:
+    if missing := [name for name in names if name not in example]:
+        raise DataError(f"This preprocessor needs examples with the features {', '.join(missing)}.")
+    return [example[name] for name in names]
 
 
 def _facts(parts: tuple[np.ndarray, ...]) -> Facts:
@@ -102,9 +114,7 @@ def _rearranged(example: dict[str, Any], arrange: Callable[..., Facts], *given: 
         facts = arrange(_facts(tensors[:3]), *tensors[3:])
         return [np.array([f[part].encode() for f in facts], object) for part in range(3)]
 
-    if missing := [name for name in FACT_FEATURES if name not in example]:
-        raise DataError(f"To shuffle their facts, examples need the features {', '.join(missing)}.")
-    tensors = [*(example[name] for name in FACT_FEATURES), *given]
+    tensors = [*_features(example, *FACT_FEATURES), *given]
     parts = tf.numpy_function(in_python, tensors, [tf.string] * 3, stateful=False)
     shaped = (tf.ensure_shape(part, [None]) for part in parts)
     return example | dict(zip(FACT_FEATURES, shaped, strict=True))

@@ -16,6 +16,12 @@ from verbalize.tasks.scoring import all_references, text_scores
 from verbalize.tasks.sources import RecordSource
 from verbalize.tasks.vocabulary import LosslessVocabulary
 
+WEBNLG_TASKS = {
+    "file": "verbalize_webnlg_default",
+    "shuffled": "verbalize_webnlg_shuffled",
+    "shuffled_each_epoch": "verbalize_webnlg_shuffled_each_epoch",
+}
+
 
 def register(
     name: str,
@@ -56,6 +62,11 @@ def register(
     )
 
 
+def webnlg_task(order: str) -> str:
+    """The name of the WebNLG task that has a recipe's ORDER."""
+    return choose("order", order, WEBNLG_TASKS)
+
+
 def find_task(name: str, module: str | None = None) -> Any:
     """The task or mixture of that name, once `module` has registered its own."""
     where = ""
@@ -64,7 +75,7 @@ def find_task(name: str, module: str | None = None) -> Any:
             sys.path.insert(0, "")  # As `python -m` does, and an installed command does not.
         try:
             where = f" after importing {import_module(module).__file__}"
-        except ModuleNotFoundError as error:
+        except (ModuleNotFoundError, TypeError) as error:  # The last is for `./name`.
             raise SettingError(
                 f"MIXTURE_OR_TASK_MODULE is '{module}', but: {error}. Give a module's name without "
                 ".py, and have it in the working folder or on PYTHONPATH."

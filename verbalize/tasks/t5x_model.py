@@ -83,8 +83,9 @@ class T5XModel:
     def predict_batch_with_aux(
         self, params: Params, batch: Batch
     ) -> tuple[Int[Array, "B T"], dict[str, Array]]:
-        """The output limit is the model's own, and not the length of the longest reference."""
-        source, limit = batch["encoder_input_tokens"], self._max_output_tokens
+        """An output may be longer than the longest reference, up to the model's own limit."""
+        source = batch["encoder_input_tokens"]
+        limit = max(self._max_output_tokens, batch["decoder_input_tokens"].shape[1])
         found = search_whole(
             self.module, self._strategy, limit, {"params": params}, source, self._writable
         )

@@ -5,10 +5,11 @@ Its tokens are turned back into facts and texts, so a task may have any vocabula
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain, count, islice
 from typing import Any
 
+import numpy as np
 import seqio
 import tensorflow as tf
 
@@ -26,6 +27,7 @@ from verbalize.training.recipe import Recipe
 
 MAX_EPOCH_PAIRS = 200_000
 """A task may be endless, so an epoch is at most this many of its examples."""
+_SAMPLE_PAIRS = 100
 
 Element = Mapping[str, Any]
 
@@ -41,16 +43,25 @@ class TaskData:
             tf.config.set_visible_devices([], "GPU")  # It would take the memory that JAX needs.
         reader = _Reader(find_task(self.name, recipe.task_module), recipe)
         first = Dataset(reader.epoch(0), reader.columns)
-        if not first.examples:
-            raise DataError(f"The task {self.name} has no training examples.")
         given = dev if dev is not None else reader.dev_examples() or None
+        if given is None and reader.inputs_vary():
+            raise DataError(
+                f"The inputs of {self.name} change from epoch to epoch, so none can be held out. "
+                "Give it a validation split, or give --dev."
+            )
         split = Corpus.split(first, given, recipe.seed)
-        held_out = {frozenset(each.facts) for each in split.dev if given is None}
+        # In a mixture, one task's dev input may be another's training input.
+        overlaps = given is None or len(reader.tasks) > 1
+        held_out = {frozenset(each.facts) for each in split.dev if overlaps}
 
         def draw(epoch: int) -> list[Example]:
-            return [each for each in reader.epoch(epoch) if frozenset(each.facts) not in held_out]
+            drawn = reader.epoch(epoch) if epoch else first.examples
+            if kept := [each for each in drawn if frozenset(each.facts) not in held_out]:
+                return kept
+            raise DataError(f"{self.name} has no training input that is not also a dev input.")
 
-        return _DrawnCorpus(split.train, split.dev, split.columns, draw)
+        dev_examples = split.dev if dev is not None else _merged(split.dev)
+        return _DrawnCorpus(draw(0), dev_examples, split.columns, draw)
 
 
 @dataclass(frozen=True)
@@ -70,14 +81,17 @@ class _Reader:
                 f"The task {provider.name} has no feature '{min(missing)}' to train on."
             )
         self._provider, self._seed = provider, recipe.seed
-        self._tasks = seqio.get_subtasks(provider)
+        self.tasks = seqio.get_subtasks(provider)
+        self._trained = [task for task in self.tasks if "train" in task.splits]
         self._lengths = {"inputs": recipe.max_input_tokens, "targets": recipe.max_target_tokens}
-        sources = [task.source for task in self._tasks]
+        sources = [task.source for task in self.tasks]
         ours = {each.records.corpus.columns for each in sources if isinstance(each, RecordSource)}
         self.columns = ours.pop() if len(ours) == 1 else ANY_COLUMNS
-        every = chain.from_iterable(self._elements(task, "train") for task in self._tasks)
+        every = chain.from_iterable(self._elements(task, "train") for task in self._trained)
         self._epoch_size = sum(1 for _ in islice(every, MAX_EPOCH_PAIRS))
-        passes = (self._elements(provider, "train", number) for number in count())
+        if not self._epoch_size:
+            raise DataError(f"{provider.name} has no examples in a split named 'train'.")
+        passes = (self._elements(provider, "train", number, shuffle=True) for number in count())
         self._endless, self._epochs_read = chain.from_iterable(passes), 0
 
     def epoch(self, number: int) -> list[Example]:
@@ -90,29 +104,38 @@ class _Reader:
         ]
 
     def dev_examples(self) -> list[Example]:
-        """Elements with the same input are one example with several references."""
-        inputs: dict[tuple[Fact, ...], Example] = {}
-        for task in self._tasks:
+        examples = []
+        for task in self.tasks:
             split = next((name for name in ("validation", "dev") if name in task.splits), None)
-            for element in islice(self._elements(task, split) if split else (), MAX_EPOCH_PAIRS):
-                listed = [text.decode() for text in element.get("references", ())]
-                texts = listed or [self._text(element, "targets")]
-                new = self._example(element, texts, f"{split} input {len(inputs) + 1}")
-                known = inputs.get(new.facts, Example(new.facts)).references
-                references = tuple(dict.fromkeys(known + new.references))
-                inputs[new.facts] = Example(new.facts, references, new.origin)
-        return list(inputs.values())
+            elements = islice(self._elements(task, split) if split else (), MAX_EPOCH_PAIRS)
+            for place, element in enumerate(elements, start=1):
+                listed = np.ravel(element.get("references", ())).tolist()
+                texts = [text.decode() for text in listed if isinstance(text, bytes)]
+                texts = texts or [self._text(element, "targets")]
+                examples.append(self._example(element, texts, f"{split} example {place}"))
+        return examples
 
-    def _elements(self, provider: Any, split: str, number: int | None = None) -> Iterator[Element]:
-        """Pass `number` is shuffled. A mixture's pass has no end."""
-        seed = Chance(self._seed, split, number or 0).once("task").integers(2**31)
+    def inputs_vary(self) -> bool:
+        """Beyond the order of their facts."""
+
+        def sample(task: Any, number: int) -> set[frozenset[Fact]]:
+            elements = islice(self._elements(task, "train", number), _SAMPLE_PAIRS)
+            return {frozenset(self._example(element, (), "").facts) for element in elements}
+
+        return any(sample(task, 0) != sample(task, 1) for task in self._trained)
+
+    def _elements(
+        self, provider: Any, split: str, number: int = 0, shuffle: bool = False
+    ) -> Iterator[Element]:
+        """Each `number` of a pass has its own seed. A mixture's pass has no end."""
+        seed = Chance(self._seed, split, number).once("task").integers(2**31)
         is_task = isinstance(provider, seqio.Task)
         try:
             yield from provider.get_dataset(
                 self._lengths,
                 split,
-                use_cached=any(task.requires_caching for task in self._tasks),
-                shuffle=number is not None,
+                use_cached=any(task.requires_caching for task in self.tasks),
+                shuffle=shuffle,
                 seed=int(seed),
                 trim_output_features=False,
                 **{"num_epochs": 1} if is_task else {"num_epochs": None, "copy_pretokenized": True},
@@ -141,6 +164,16 @@ class _Reader:
             unchanged = vocabulary.decode(vocabulary.encode(original.decode())) == decoded
             return original.decode() if unchanged else decoded
         return decoded
+
+
+def _merged(examples: Iterable[Example]) -> list[Example]:
+    """Elements with the same input are one example with several references."""
+    inputs: dict[frozenset[Fact], Example] = {}
+    for example in examples:
+        known = inputs.setdefault(key := frozenset(example.facts), example)
+        references = tuple(dict.fromkeys(known.references + example.references))
+        inputs[key] = replace(known, references=references)
+    return list(inputs.values())
 
 
 def _gist(error: Exception) -> str:

@@ -2,7 +2,7 @@
 
 import logging
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -57,6 +57,7 @@ def train(
         corpus = corpus_of(data, dev, columns, recipe)
         job = Job.prepare(corpus, load_model(recipe.model), recipe)
         layout = Layout.over(jax.devices(), job.model.config, recipe)
+    hosts.require_same((replace(recipe, model=""), dtype, str(layout)))
     with RunFolder.claim(Path(out), job.identity) as folder:
         log.info(
             "Training %s on %d pairs, with %d inputs held out, in %s on %s.",
