@@ -50,7 +50,7 @@ def test_inspect_shows_what_comes_back_from_the_ids(run, file):
         ("generate {tmp}/none {cafes}", "is not a folder"),
         ("generate {model} {cafes} --beams 2 --n-best 3", "at least as many beams"),
         ("generate {model} {cafes} --beams 2 --top-k 3", "not for both"),
-        ("score {cafes} {cafes}", "give the outputs as JSON lines"),
+        ("score {cafes} {cafes}", "needs a column of outputs"),
         ("score {tmp} {cafes}", "directory"),
     ],
 )

@@ -7,6 +7,7 @@ LAYERS = [
     *(
         "cli",
         "tasks",
+        "reports",
         "training",
         "decoding",
         "metrics",

@@ -62,9 +62,59 @@ def test_outputs_are_read_as_lines_or_as_json(file):
     assert score(file("out", as_json), data) == expected
 
 
-def test_scoring_does_not_import_jax():
+def test_an_e2e_submission_is_matched_by_its_inputs(file):
+    inputs = "name[Aromi], eatType[pub]", "name[Zizzi], priceRange[£20-25]"
+    data = file("data.csv", "mr,ref\n" + "".join(f'"{mr}",Text of {mr[5:10]}.\n' for mr in inputs))
+    assert read(data).examples[1].facts[1] == ("", "price range", "£20-25")
+    rows = "".join(f"{mr}\tText of {mr[5:10]}.\n" for mr in inputs[::-1])
+    assert score(file("out.tsv", f"MR\toutput\n{rows}"), data).scores["chrf"] == 100
+    with pytest.raises(DataError, match=r"no output for the input at .*data\.csv, row 2"):
+        score(file("out.tsv", f"MR\toutput\n{rows.replace('pub', 'bar')}"), data)
+
+
+def test_references_alone_are_one_a_line_or_a_block_for_each_input(file):
+    outputs = ["a b c d", "e f g h"]
+    for text, references in [
+        ("a b c x\r\ne f g h\r\n\r\n", [["a b c x"], ["e f g h"]]),
+        ("a b\na b c x\n\n\ne f g h\n", [["a b", "a b c x"], ["e f g h"]]),
+    ]:
+        assert score(outputs, file("refs.txt", text)) == score(outputs, data_of(*references))
+
+
+def test_totto_tables_are_read_with_their_spans(file):
+    def cell(value, is_header=False, row_span=1, column_span=1):
+        return locals()
+
+    table = [
+        [cell("Year", True), cell("Club", True, column_span=2), cell("Goals", True)],
+        [cell("2019", row_span=2), cell("Ajax"), cell("A"), cell("7")],
+        [cell("PSV", column_span=2), cell("9")],
+    ]
+    record = {"table": table, "highlighted_cells": [[2, 1]], "table_page_title": "Kim"}
+    (example,) = read(file("one.jsonl", json.dumps(record))).examples
+    assert example.facts == (("", "page title", "Kim"), ("", "Goals", "9"))
+    assert example.background[-1] == ("", "Club", "PSV")
+    with pytest.raises(DataError, match="not a table in ToTTo's format"):
+        read(file("one.jsonl", json.dumps(record | {"highlighted_cells": [[5, 0]]})))
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"bleu.casing": "lower"}, r"Those of bleu are: bleu\.tokenize, bleu\.case"),
+        ({"bleu.case": "upper"}, "An option of bleu is wrong"),
+        ({"blue.case": "lower"}, "Unknown metric 'blue'"),
+    ],
+)
+def test_a_wrong_option_is_explained(options, message):
+    with pytest.raises(SettingError, match=message):
+        score(["a"], data_of(["a"]), options=options)
+
+
+def test_scoring_and_reporting_do_not_import_jax(tmp_path):
     program = (
-        "import sys, verbalize; verbalize.score(['a'], [{'a': 1, 'text': 'a'}]);"
-        "print('jax' in sys.modules)"
+        "import sys, verbalize; metrics = 'bleu,chrf,ter,nist,rouge_l,cider,rouge1,parent';"
+        "result = verbalize.score(['cats'], [{'a': 1, 'text': 'a'}], metrics=metrics);"
+        f"verbalize.report(result, '{tmp_path}/page.html'); print('jax' in sys.modules)"
     )
     assert subprocess.check_output([sys.executable, "-c", program], text=True) == "False\n"

@@ -76,6 +76,16 @@ def test_the_evaluator_scores_webnlg_against_all_references(real_data, t5_vocabu
     assert scores.result()["verbalize_webnlg_default"] == verbalize.score(outputs, unseen).scores
 
 
+def test_any_metrics_serve_the_evaluator(register, tiny_run):
+    metrics, (examples, texts) = "ter,cider,parent", zip(*tiny_run.held_out, strict=True)
+    task = register(metric_fns=[verbalize.tasks.metric_fn(metrics)])
+    ids = [[*task.output_features["targets"].vocabulary.encode(t), *[0] * 200][:200] for t in texts]
+    evaluator = seqio.Evaluator("cafes", seqio.EncDecFeatureConverter(pack=False), "validation")
+    scores, _ = evaluator.evaluate(compute_metrics=True, predict_fn=lambda _: list(enumerate(ids)))
+    assert scores.result()["cafes"] == verbalize.score(texts, examples, metrics=metrics).scores
+    assert verbalize.tasks.metric_fn("ter")(["a b"], ["a c"]) == {"ter": 50}
+
+
 def test_the_t5x_model_refuses_a_task_of_another_vocabulary(tiny_base):
     with pytest.raises(SettingError, match="has another vocabulary"):
         T5XModel(str(tiny_base), "optimizer", task="verbalize_webnlg_default")

@@ -11,9 +11,9 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 import verbalize
 from verbalize import Beam
-from verbalize.errors import ModelError, TrainingError
+from verbalize.errors import ModelError, TrainingError, VerbalizeError
+from verbalize.metrics.scorer import Measurement
 from verbalize.models.folder import save_model
-from verbalize.training import loop
 
 ROWS = [{"name": f"Mill {n}", "city": "Ghent", "text": f"Mill {n} is in Ghent."} for n in range(12)]
 
@@ -52,10 +52,7 @@ def test_tensorboard_reads_the_curves(tiny_run):
 def script_dev_bleu(monkeypatch, *bleus):
     remaining = iter(bleus)
 
-    def score(*arguments):
-        return replace(verbalize.score(*arguments), scores={"bleu": next(remaining)})
-
-    monkeypatch.setattr(loop, "score", score)
+    monkeypatch.setattr(Measurement, "scores", property(lambda _: {"bleu": next(remaining)}))
 
 
 def test_three_steps_and_three_more_equal_six(train, monkeypatch):
@@ -82,6 +79,16 @@ def test_the_best_weights_are_kept_and_patience_ends_the_run(train, monkeypatch)
     patient = train("patient", steps=None, min_eval_steps=1, patience=3)
     assert (patient.steps, patient.best_step, patient.scores) == (15, 6, {"bleu": 55})
     assert weights(patient) == weights(two_epochs)
+
+
+def test_any_metric_chooses_the_weights_and_a_lower_ter_is_better(train, monkeypatch):
+    assert list(train("real", dev_metric="cider").scores) == ["cider", "bleu", "chrf"]
+    with pytest.raises(VerbalizeError, match="needs a checkpoint"):
+        train("refused", dev_metric="bleurt")
+    remaining = iter([60, 40, 50])
+    monkeypatch.setattr(Measurement, "scores", property(lambda _: {"ter": next(remaining)}))
+    trained = train(dev_metric="ter", steps=None, eval_period=1, patience=1)
+    assert (trained.steps, trained.best_step) == (3, 2)
 
 
 def test_a_time_limit_ends_the_run(train):

@@ -10,12 +10,15 @@ if TYPE_CHECKING:
     from verbalize.decoding.strategies import Beam as Beam
     from verbalize.decoding.strategies import Sampling as Sampling
     from verbalize.errors import VerbalizeError as VerbalizeError
+    from verbalize.metrics.scoring import compare as compare
     from verbalize.metrics.scoring import score as score
     from verbalize.models.exporting import export as export
     from verbalize.records.columns import Columns as Columns
     from verbalize.records.examples import Example as Example
     from verbalize.records.examples import Fact as Fact
     from verbalize.records.reading import read as read
+    from verbalize.reports.page import report as report
+    from verbalize.reports.summaries import table as table
     from verbalize.training.gin_files import read_recipe as read_recipe
     from verbalize.training.inspection import inspect as inspect
     from verbalize.training.recipe import Recipe as Recipe
@@ -34,12 +37,15 @@ _HOMES = {
     "Recipe": "training.recipe",
     "Sampling": "decoding.strategies",
     "VerbalizeError": "errors",
+    "compare": "metrics.scoring",
     "export": "models.exporting",
     "inspect": "training.inspection",
     "load": "decoding.generator",
     "read": "records.reading",
     "read_recipe": "training.gin_files",
+    "report": "reports.page",
     "score": "metrics.scoring",
+    "table": "reports.summaries",
     "train": "training.train",
 }
 __all__ = list(_HOMES)

@@ -11,7 +11,7 @@ import typer
 import verbalize
 from verbalize.cli.export import export
 from verbalize.cli.generate import generate
-from verbalize.cli.score import score
+from verbalize.cli.score import compare, score
 from verbalize.cli.train import inspect, train
 from verbalize.errors import VerbalizeError
 
@@ -23,7 +23,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
-for command in train, generate, score, inspect, export:
+for command in train, generate, score, compare, inspect, export:
     app.command()(command)
 
 

@@ -44,6 +44,7 @@ def train(
 ) -> None:
     """Train a model on records and their sentences. Run it again to resume."""
     from verbalize import hosts
+    from verbalize.metrics.protocols import spelled_scores
 
     if distributed or (coordinator, processes, process) != (None, None, None):
         hosts.join(coordinator, processes, process)
@@ -70,7 +71,7 @@ def train(
     for example, text in trained.held_out[:_SHOWN_OUTPUTS]:
         print("; ".join(map(_spelled, example.facts)), f"  -> {text}", sep="\n")
     print(
-        f"\nBLEU {trained.scores['bleu']:.2f}, chrF {trained.scores['chrf']:.2f} on "
+        f"\n{spelled_scores(trained.scores)} on "
         f"{len(trained.held_out)} held-out inputs (greedy, step {trained.best_step} of "
         f"{trained.steps}). The model is in {trained.folder}."
     )

@@ -1,6 +1,7 @@
 """The one attention. Order, packing and visibility all reach it as an additive bias."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any, NamedTuple
 
 import jax
@@ -76,20 +77,23 @@ ATTENTIONS: dict[str, Attend] = {"plain": attend_plainly, "fused": attend_fused}
 
 
 class Attention(nn.Module):
-    """Multi-head attention with T5's unscaled logits."""
+    """Multi-head attention. The defaults are T5's: no biases, and unscaled logits."""
 
     features: int
     heads: int
     head_features: int
     dtype: DTypeLike
     attend: Attend = attend_plainly
+    use_bias: bool = False
+    logit_scale: float = 1.0
 
     def setup(self) -> None:
         joined, axes = self.heads * self.head_features, ("embed", "joined_kv")
-        self.query = Dense(joined, axes, self.dtype, initial_variance=1 / self.head_features)
-        self.key = Dense(joined, axes, self.dtype)
-        self.value = Dense(joined, axes, self.dtype)
-        self.out = Dense(self.features, ("joined_kv", "embed"), self.dtype)
+        dense = partial(Dense, dtype=self.dtype, use_bias=self.use_bias)
+        self.query = dense(joined, axes, initial_variance=1 / self.head_features)
+        self.key = dense(joined, axes)
+        self.value = dense(joined, axes)
+        self.out = dense(self.features, ("joined_kv", "embed"))
 
     def memorize(self, x: Float[Array, "B S D"]) -> Memory:
         return Memory(self._heads(self.key(x)).swapaxes(2, 3), self._heads(self.value(x)))
@@ -101,7 +105,7 @@ class Attention(nn.Module):
         bias: Float[Array, "#B #H #T S"],
         dropout: Dropout,
     ) -> Float[Array, "B T D"]:
-        queries = self._heads(self.query(x))
+        queries = self._heads(self.query(x)) * self.logit_scale
         mixed = self.attend(queries, memory, bias, lambda w: dropout(w, *self.path), self.dtype)
         return self.out(mixed.swapaxes(1, 2).reshape(*x.shape[:2], -1))
 

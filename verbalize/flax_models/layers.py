@@ -1,6 +1,7 @@
 """The position-wise layers. Parameter names, shapes and axes are those that T5X expects."""
 
 from collections.abc import Callable
+from functools import partial
 
 import jax
 import jax.numpy as jnp
@@ -28,6 +29,7 @@ class Dense(nn.Module):
     axes: tuple[str, str]
     dtype: DTypeLike
     initial_variance: float = 1.0
+    use_bias: bool = False
 
     @nn.compact
     def __call__(self, x: Float[Array, "... I"]) -> Float[Array, "... O"]:
@@ -39,6 +41,8 @@ class Dense(nn.Module):
             initial = nn.initializers.variance_scaling(self.initial_variance, "fan_in", "normal")
             kernel = param_with_axes("kernel", initial, shape, axes=self.axes)
             rows = product("ni,io->no", rows, kernel, self.dtype)
+        if self.use_bias:
+            rows += param_with_axes("bias", nn.initializers.zeros, shape[1:], axes=self.axes[1:])
         return _by_row(rows, self.axes[1]).reshape(*x.shape[:-1], self.features)
 
 
@@ -73,7 +77,18 @@ class RMSNorm(nn.Module):
     @nn.compact
     def __call__(self, x: Float[Array, "... D"]) -> Float[Array, "... D"]:
         scale = param_with_axes("scale", nn.initializers.ones, x.shape[-1:], axes=("embed",))
-        return x * jax.lax.rsqrt(jnp.mean(x * x, axis=-1, keepdims=True) + self.epsilon) * scale
+        return _normalized(x, self.epsilon) * scale
+
+
+class LayerNorm(nn.Module):
+    epsilon: float
+
+    @nn.compact
+    def __call__(self, x: Float[Array, "... D"]) -> Float[Array, "... D"]:
+        scale = param_with_axes("scale", nn.initializers.ones, x.shape[-1:], axes=("embed",))
+        bias = param_with_axes("bias", nn.initializers.zeros, x.shape[-1:], axes=("embed",))
+        x -= x.mean(axis=-1, keepdims=True)
+        return _normalized(x, self.epsilon) * scale + bias
 
 
 class FeedForward(nn.Module):
@@ -82,16 +97,21 @@ class FeedForward(nn.Module):
     features: int
     activations: tuple[str, ...]
     dtype: DTypeLike
+    use_bias: bool = False
 
     @nn.compact
     def __call__(self, x: Float[Array, "... D"], dropout: Dropout) -> Float[Array, "... D"]:
-        hidden = jnp.ones(())
+        hidden, dense = jnp.ones(()), partial(Dense, dtype=self.dtype, use_bias=self.use_bias)
         for index, activation in enumerate(self.activations):
             name = "wi" if len(self.activations) == 1 else f"wi_{index}"
-            projected = Dense(self.features, ("embed", "mlp"), self.dtype, name=name)(x)
+            projected = dense(self.features, ("embed", "mlp"), name=name)(x)
             hidden = hidden * ACTIVATIONS[activation](projected)
         hidden = dropout(hidden, *self.path)
-        return Dense(x.shape[-1], ("mlp", "embed"), self.dtype, name="wo")(hidden)
+        return dense(x.shape[-1], ("mlp", "embed"), name="wo")(hidden)
+
+
+def _normalized(x: Float[Array, "... D"], epsilon: float) -> Float[Array, "... D"]:
+    return x * jax.lax.rsqrt(jnp.mean(x * x, axis=-1, keepdims=True) + epsilon)
 
 
 def _by_row(x: Array, last_axis: str) -> Array:

@@ -1,1 +1,1 @@
-"""Scores, as statistics per example and a reduction. Nothing here imports JAX."""
+"""Scores, as statistics per input and a reduction. Only `learned/` imports JAX, and only on use."""

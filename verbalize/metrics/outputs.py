@@ -1,22 +1,79 @@
-"""Reads the texts to be scored."""
+"""Reads the texts to be scored and their references, and checks that they belong together."""
 
 import json
+import os
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
+from typing import Protocol
 
 from verbalize.errors import DataError
+from verbalize.records.columns import Columns
+from verbalize.records.delimited import read_delimited
+from verbalize.records.examples import Example
 from verbalize.records.files import read_text
 from verbalize.records.json_files import json_values
+from verbalize.records.reading import Data, read
+from verbalize.records.rows import column_key, slots_in
+
+MAX_TEXT_CHARACTERS = 100_000
+_OUTPUT_COLUMNS = "output", "sys out", "system output", "prediction", "hypothesis"
 
 
-def read_outputs(path: Path) -> list[str]:
-    """Reads `generate`'s JSON lines, or one text a line. An empty line is an empty text."""
-    if path.suffix.lower() in (".csv", ".tsv"):
-        raise DataError(
-            f"{path}: give the outputs as JSON lines, or as plain text with one a line."
-        )
-    text = read_text(path)
+class HasText(Protocol):
+    @property
+    def text(self) -> str: ...
+
+
+Outputs = str | os.PathLike[str] | Iterable[str | HasText | Mapping[str, object]]
+
+
+def read_examples(data: Data, columns: Columns) -> list[Example]:
+    """Any DATA, or a text file of references alone."""
+    if isinstance(data, str | os.PathLike) and Path(data).suffix.lower() == ".txt":
+        examples = _bare_references(Path(data))
+    else:
+        dataset = read(data, columns)
+        dataset.require_references()
+        examples = dataset.examples
+    for example in examples:
+        _check_length(max(example.references, key=len), f"{example.origin}: a reference")
+    return examples
+
+
+def texts_for(examples: Sequence[Example], outputs: Outputs) -> list[str]:
+    """One for each example."""
+    where = "There are"
+    if isinstance(outputs, str | os.PathLike):
+        path, where = Path(outputs), f"{outputs} has"
+        is_table = path.suffix.lower() in (".csv", ".tsv")
+        outputs = _in_table(path, examples) if is_table else _in_lines(path)
+    texts = list(map(_text_of, outputs))
+    if len(texts) != len(examples):
+        advice = _cause_of_mismatch(texts, examples)
+        raise DataError(f"{where} {len(texts)} outputs for {len(examples)} inputs. {advice}")
+    for number, text in enumerate(texts, start=1):
+        _check_length(text, f"Output {number}")
+    return texts
+
+
+def _lines(text: str) -> list[str]:
     # Not splitlines, which also cuts at characters that may stand inside a text.
-    lines = text.replace("\r\n", "\n").removesuffix("\n").split("\n") if text else []
+    return text.replace("\r\n", "\n").removesuffix("\n").split("\n") if text else []
+
+
+def _bare_references(path: Path) -> list[Example]:
+    """One a line, or, if there are empty lines, a block of lines for each input."""
+    lines = [line.strip() for line in _lines(read_text(path).strip())]
+    if not lines:
+        raise DataError(f"{path} holds no references.")
+    blocks = "\n".join(lines).split("\n\n") if "" in lines else lines
+    groups = [block.strip().split("\n") for block in blocks if block.strip()]
+    return [Example((), tuple(group), f"{path}, input {n}") for n, group in enumerate(groups, 1)]
+
+
+def _in_lines(path: Path) -> list[str]:
+    """Reads `generate`'s JSON lines, or one text a line. An empty line is an empty text."""
+    lines = _lines(text := read_text(path))
     if path.suffix.lower() not in (".json", ".jsonl") and not _is_object(next(iter(lines), "")):
         return lines
     outputs = []
@@ -29,8 +86,51 @@ def read_outputs(path: Path) -> list[str]:
     return outputs
 
 
+def _in_table(path: Path, examples: Sequence[Example]) -> list[str]:
+    """An E2E submission names each row's input, so its rows may stand in any order."""
+    rows = [{column_key(name): cell for name, cell in row.cells} for row in read_delimited(path)]
+    column = next((name for name in _OUTPUT_COLUMNS if rows and name in rows[0]), None)
+    if column is None:
+        raise DataError(f"{path} needs a column of outputs: {', '.join(_OUTPUT_COLUMNS)}.")
+    inputs = [frozenset(slots_in(row.get("mr", row.get("src")))) for row in rows]
+    texts = [row.get(column, "") for row in rows]
+    wanted = [frozenset(example.facts) for example in examples]
+    if not all(inputs) or not all(wanted) or len(rows) != len(examples) or inputs == wanted:
+        return texts
+    by_input = dict(zip(inputs, texts, strict=True))
+    for example, facts in zip(examples, wanted, strict=True):
+        if facts not in by_input:
+            raise DataError(f"{path} has no output for the input at {example.origin}.")
+    return [by_input[facts] for facts in wanted]
+
+
 def _is_object(line: str) -> bool:
     try:
         return isinstance(json.loads(line), dict)
     except (ValueError, RecursionError):
         return False
+
+
+def _text_of(output: object) -> str:
+    text = output.get("text") if isinstance(output, Mapping) else getattr(output, "text", output)
+    if not isinstance(text, str):
+        raise DataError(f"An output is a text, or has one under 'text'. {output!r:.60} is neither.")
+    return text.encode(errors="replace").decode()  # Half of a surrogate pair cannot be tokenised.
+
+
+def _check_length(text: str, what: str) -> None:
+    if len(text) > MAX_TEXT_CHARACTERS:
+        raise DataError(f"{what} has {len(text)} characters. The limit is {MAX_TEXT_CHARACTERS}.")
+
+
+def _cause_of_mismatch(texts: Sequence[str], examples: Sequence[Example]) -> str:
+    if len(texts) == sum(len(example.references) for example in examples):
+        return "That is one per reference. Rows with the same facts are one input with one output."
+    subsets = [example.tags.get("subset") for example in examples]
+    if subset := next((s for s in set(subsets) if s and subsets.count(s) == len(texts)), None):
+        return f"That is the number of {subset} inputs. Give the outputs for all of them."
+    if len(texts) > len(examples) and not all(texts):
+        return "An empty line counts as an output."
+    if len(texts) == len(examples) + 1:
+        return "If the first line is a header, remove it."
+    return "Give one output per input, in order, from the same release and split."

@@ -1,37 +1,136 @@
-"""Named ways of preparing texts and references, each of which gives its own figures."""
+"""The metrics by name, and the protocols: each prepares texts as one official scorer does."""
 
-import re
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
-from functools import partial
+from dataclasses import dataclass, field, replace
+from functools import cache
+from typing import Any
 
+from text_unidecode import unidecode
+
+from verbalize.metrics.cider import Cider
+from verbalize.metrics.learned.bertscore import BertScore
+from verbalize.metrics.learned.bleurt import Bleurt
+from verbalize.metrics.learned.sbert import SentenceBert
+from verbalize.metrics.meteor import Meteor
 from verbalize.metrics.metric import Metric
-from verbalize.metrics.overlap import bleu, chrf
-from verbalize.records.examples import Example
+from verbalize.metrics.nist import Nist
+from verbalize.metrics.parent import Parent, ParentPrecision, ParentRecall
+from verbalize.metrics.rouge import CocoRougeL, Rouge1, Rouge2, RougeL, RougeLsum
+from verbalize.metrics.sacre import Bleu, Chrf
+from verbalize.metrics.ter import Ter
+from verbalize.metrics.tokens import split_at_non_words
+from verbalize.records.examples import Example, Fact
+
+METRICS: dict[str, type[Metric]] = {
+    "bleu": Bleu,
+    "chrf": Chrf,
+    "ter": Ter,
+    "nist": Nist,
+    "meteor": Meteor,
+    "rouge_l": CocoRougeL,
+    "cider": Cider,
+    "rouge1": Rouge1,
+    "rouge2": Rouge2,
+    "rougeL": RougeL,
+    "rougeLsum": RougeLsum,
+    "parent": Parent,
+    "parent_precision": ParentPrecision,
+    "parent_recall": ParentRecall,
+    "bertscore": BertScore,
+    "sbert": SentenceBert,
+    "bleurt": Bleurt,
+}
+
+
+def spelled(metric: str, value: float) -> str:
+    return f"{value:z.{METRICS[metric].decimals}f}"
+
+
+def spelled_scores(scores: Mapping[str, float]) -> str:
+    return ", ".join(f"{METRICS[name].label} {spelled(name, n)}" for name, n in scores.items())
 
 
 @dataclass(frozen=True)
 class ScoringProtocol:
-    metrics: Mapping[str, Callable[[], Metric]]
-    normalize: Callable[[str], str] = str
-    max_references: int | None = None
-
-    def prepare(self, example: Example) -> Example:
-        references = example.references[: self.max_references]
-        return replace(example, references=tuple(map(self.normalize, references)))
+    metrics: tuple[str, ...]
+    """Those that its official scorer reports."""
+    options: Mapping[str, Any] = field(default_factory=dict)
+    output: Callable[[str], str] = str
+    example: Callable[[Example], Example] = lambda example: example
 
 
-def lower_and_split(text: str) -> str:
-    """
-    >>> lower_and_split("Tromsø's 2,776 m.")
-    "tromsø ' s 2 , 776 m ."
-    """
-    return " ".join(re.findall(r"\w+|[^\w\s]", text.lower()))
+def _lower_and_split(text: str) -> str:
+    return split_at_non_words(text.lower())
 
 
-_METRICS: dict[str, Callable[[], Metric]] = {"bleu": bleu, "chrf": chrf}
+def _split_and_lower(text: str) -> str:
+    """Not the same, since the lower case of `İ` has a dot that is no word character."""
+    return split_at_non_words(text).lower()
+
+
+def _first_three(normalize: Callable[[str], str]) -> Callable[[Example], Example]:
+    return lambda example: _normalized(example, example.references[:3], normalize)
+
+
+def _normalized(
+    example: Example, references: tuple[str, ...], normalize: Callable[[str], str]
+) -> Example:
+    """The facts too, or PARENT would not find their words in the texts."""
+    facts, background = (
+        tuple(Fact(normalize(fact.subject), fact.attribute, normalize(fact.value)) for fact in part)
+        for part in (example.facts, example.background)
+    )
+    references = tuple(map(normalize, references))
+    return replace(example, facts=facts, references=references, background=background)
+
+
+def _as_totto(text: str) -> str:
+    words = text.lower().split()
+    return _moses().detokenize(words) if len(words) > 1 else "".join(words)
+
+
+def _totto_example(example: Example) -> Example:
+    def unbarred(facts: tuple[Fact, ...]) -> tuple[Fact, ...]:
+        return tuple(fact._replace(value=fact.value.replace("|", "-")) for fact in facts)
+
+    example = replace(
+        example, facts=unbarred(example.facts), background=unbarred(example.background)
+    )
+    return _normalized(example, (*example.references, _NULL, _NULL)[:3], _as_totto)
+
+
+@cache
+def _moses() -> Any:
+    from sacremoses import MosesDetokenizer  # Slow to import.
+
+    return MosesDetokenizer("en")
+
+
+_NULL = "<null>"  # What ToTTo's scorer puts for an empty output or a missing reference.
+_MULTI_BLEU = {"bleu.tokenize": "none", "bleu.smooth": "none", "bleu.pad": 3}
 
 PROTOCOLS = {
-    "default": ScoringProtocol(_METRICS),
-    "lower-split": ScoringProtocol(_METRICS | {"bleu": partial(bleu, "none")}, lower_and_split, 3),
+    "default": ScoringProtocol(("bleu", "chrf")),
+    # The organisers transliterate outputs before they split them, and references afterwards.
+    "webnlg-2017": ScoringProtocol(
+        ("bleu", "meteor", "ter"),
+        _MULTI_BLEU | {"meteor.tokenize": "none"},
+        lambda text: _lower_and_split(unidecode(text)),
+        _first_three(lambda text: unidecode(_split_and_lower(text))),
+    ),
+    "lower-split": ScoringProtocol(
+        ("bleu", "chrf"),
+        _MULTI_BLEU | {"meteor.tokenize": "none"},
+        _lower_and_split,
+        _first_three(_split_and_lower),
+    ),
+    "e2e": ScoringProtocol(
+        ("bleu", "nist", "meteor", "rouge_l", "cider"), {"bleu.case": "lower-ascii"}
+    ),
+    "totto": ScoringProtocol(
+        ("bleu", "parent", "parent_precision", "parent_recall"),
+        {f"{name}.table_weight": None for name in METRICS if name.startswith("parent")},
+        lambda text: _as_totto(text) or _NULL,
+        _totto_example,
+    ),
 }

@@ -23,11 +23,17 @@ _ALIASES = ("shared", "encoder.embed_tokens", "decoder.embed_tokens")
 _LEFTOVER = "decoder.block.0.layer.1.EncDecAttention.relative_attention_bias"
 
 
-def import_folder(folder: Path) -> Model:
+def read_settings(path: Path) -> Any:
     try:
-        settings = json.loads((folder / "config.json").read_bytes())
+        return json.loads(path.read_bytes())
+    except (FileNotFoundError, NotADirectoryError):
+        raise ModelError(f"{path.parent} has no {path.name}.") from None
     except ValueError as error:
-        raise ModelError(f"{folder / 'config.json'} is not valid JSON: {error}.") from None
+        raise ModelError(f"{path} is not valid JSON: {error}.") from None
+
+
+def import_folder(folder: Path) -> Model:
+    settings = read_settings(folder / "config.json")
     if (kind := settings.get("model_type", "t5")) != "t5":
         raise ModelError(f"{folder} holds a model of type '{kind}'. Give a T5 or Flan-T5 model.")
     config, params = import_weights(settings, _read_tensors(folder), folder)

@@ -15,18 +15,23 @@ T5X_STATE = "state"
 SAFETENSORS, MSGPACK = "model*.safetensors", "flax_model*.msgpack"
 
 
+def fetch(name: str | os.PathLike[str], files: list[str], *, weights: bool) -> Path:
+    """The folder of that name, or else a copy of those files from the Hub."""
+    if Path(name).exists():
+        return Path(name)
+    try:
+        return _download(os.fspath(name), files, weights)
+    except Exception as error:  # The Hub's client raises its HTTP library's errors too.
+        reason = str(error).strip().partition("\n")[0]
+        raise ModelError(
+            f"{name} is not a folder, and the Hugging Face Hub gave no model of that name "
+            f"({reason})."
+        ) from None
+
+
 def locate(name: str | os.PathLike[str], *, weights: bool = True) -> Path:
-    """The folder of that name, or else a copy from the Hub."""
-    folder = Path(name)
-    if not folder.exists():
-        try:
-            folder = _download(os.fspath(name), weights)
-        except Exception as error:  # The Hub's client raises its HTTP library's errors too.
-            reason = str(error).strip().partition("\n")[0]
-            raise ModelError(
-                f"{name} is not a folder, and the Hugging Face Hub gave no model of that name "
-                f"({reason})."
-            ) from None
+    """The folder of a model that generates."""
+    folder = fetch(name, [CONFIG, VOCABULARY], weights=weights)
     if not any((folder / name).exists() for name in (MANIFEST, CONFIG, T5X_STATE)):
         if saved := sorted(folder.glob("checkpoint_*"), key=lambda p: (len(p.name), p.name)):
             raise ModelError(f"{folder} is a T5X run. Name a checkpoint, such as {saved[-1]}.")
@@ -69,10 +74,9 @@ def base_of(checkpoint: Path) -> str:
     )
 
 
-def _download(name: str, weights: bool) -> Path:
+def _download(name: str, small: list[str], weights: bool) -> Path:
     from huggingface_hub import snapshot_download, try_to_load_from_cache  # Slow to import.
 
-    small = [CONFIG, VOCABULARY]
     # A copy in the cache spares the round trips, and works without a network.
     cached = [
         try_to_load_from_cache(name, file) for file in small + ["model.safetensors"] * weights

@@ -10,12 +10,14 @@ from typing import Any
 from verbalize.errors import DataError
 from verbalize.records.examples import Example, Fact
 from verbalize.records.rows import (
+    SLOT_COLUMNS,
     TRIPLE_PARTS,
     TRIPLES_COLUMN,
     USUAL_TARGETS,
     Record,
     column_key,
     listed_in,
+    slots_in,
     texts_in,
     triple_of,
     triples_in,
@@ -93,18 +95,27 @@ class _Row:
         for name in sorted(self.cells.keys() & places.keys(), key=places.__getitem__):
             if name == TRIPLES_COLUMN:
                 facts += [f for cell in self.cells[name] for f in triples_in(cell, self.origin)]
+            elif name in SLOT_COLUMNS:
+                for text in self.texts(name):
+                    facts += slots_in(text) or [Fact("", name, text)]
             elif name not in parts and not (is_graph and name == _GRAPH_ID):
                 facts += [Fact("", name, text) for text in self.texts(name)]
         if not facts:
             raise DataError(f"{self.origin}: there is nothing to write from. A row needs a fact.")
+        targets = _with_numbered(columns.target, self.cells)
         references = [
             text
-            for name in _with_numbered(columns.target, self.cells)
+            for name in targets
             if name not in columns.ignore
             for cell in self.cells[name]
             for text in texts_in(listed_in(cell), self.origin)
         ]
-        return Example(tuple(facts), tuple(references), self.origin)
+        unread = self.cells.keys() - places.keys() - {columns.input, *targets}
+        plain = (
+            name for name in sorted(unread) if not isinstance(self.cells[name][0], list | tuple)
+        )
+        tags = {name: "".join(texts_in(self.cells[name][0], self.origin)) for name in plain}
+        return Example(tuple(facts), tuple(references), self.origin, tags)
 
 
 def _settle(

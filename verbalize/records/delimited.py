@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 from verbalize.errors import DataError
 from verbalize.records.files import read_text
-from verbalize.records.rows import TRIPLES_COLUMN, USUAL_TARGETS, Record, column_key
+from verbalize.records.rows import SLOT_COLUMNS, TRIPLES_COLUMN, USUAL_TARGETS, Record, column_key
 
 log = logging.getLogger(__name__)
 
@@ -41,7 +41,7 @@ class _Row(NamedTuple):
 def read_delimited(path: Path) -> list[Record]:
     text = read_text(path)
     separator = max(_SEPARATORS, key=lambda separator: _regularity(text, separator))
-    if column_key(text.lstrip().partition("\n")[0].strip('"\r')) == TRIPLES_COLUMN:
+    if column_key(text.lstrip().partition("\n")[0].strip('"\r')) in (TRIPLES_COLUMN, *SLOT_COLUMNS):
         separator = "\t"  # The only column, so bars and commas are text.
     rows: list[_Row] = []
     try:

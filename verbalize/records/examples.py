@@ -27,6 +27,8 @@ class Example:
     """Where the user finds it, for messages: `cafes.csv, row 7`."""
     tags: Mapping[str, str] = field(default_factory=dict)
     """What scores can be broken down by. A model never sees tags."""
+    background: tuple[Fact, ...] = ()
+    """What a text may draw on but need not tell, such as the rest of a table."""
 
 
 def fingerprint(examples: Iterable[Example]) -> str:

@@ -7,23 +7,29 @@ from pathlib import Path
 from typing import Any
 
 from verbalize.errors import DataError
+from verbalize.records.examples import Example
 from verbalize.records.files import read_text
 from verbalize.records.rows import TRIPLES_COLUMN, Record, column_key, record_of
+from verbalize.records.totto import is_totto, totto_example
 
 _SPACE = re.compile(r"\s*")
 
 
-def read_json(path: Path) -> list[Record]:
+def read_json(path: Path) -> list[Record | Example]:
     """Reads a list of records, an object whose only member is that list, or a record a line."""
     values = list(json_values(read_text(path), path))
     if len(values) == 1 and (listed := _listed(values[0][1])) is not None:
-        return [record_of(each, f"{path}, record {n}") for n, each in enumerate(listed, start=1)]
+        return [_item(each, f"{path}, record {n}") for n, each in enumerate(listed, start=1)]
     if len(values) == 1 and _is_whole_table(values[0][1]):
         raise DataError(
             f"{path} seems to hold a whole table in one object. Save it as a list of records, as "
             "pandas' to_json(orient='records') does. If it is one record, put it in [ ]."
         )
-    return [record_of(value, f"{path}, line {line}") for line, value in values]
+    return [_item(value, f"{path}, line {line}") for line, value in values]
+
+
+def _item(value: Any, origin: str) -> Record | Example:
+    return totto_example(value, origin) if is_totto(value) else record_of(value, origin)
 
 
 def json_values(text: str, path: Path) -> Iterator[tuple[int, Any]]:

@@ -77,7 +77,7 @@ def read(
     examples = [item for item in items if isinstance(item, Example)]
     records = [item for item in items if isinstance(item, Record)]
     if examples and records:
-        raise DataError(f"{where} mixes WebNLG entries with other records. Give one kind.")
+        raise DataError(f"{where} mixes WebNLG or ToTTo entries with other records. Give one kind.")
     if examples and (columns.target or columns.input or columns.ignore):
         raise DataError(f"{where} has no columns to name with --target, --input or --ignore.")
     if examples:

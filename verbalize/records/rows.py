@@ -2,6 +2,7 @@
 
 import ast
 import json
+import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from numbers import Real
@@ -16,7 +17,10 @@ USUAL_TARGETS = (
     *("text", "texts", "target", "targets", "reference", "references", "ref", "refs"),
     *("sentence", "sentences", "output"),
 )
+SLOT_COLUMNS = "mr", "meaning representation"
 MAX_NESTING = 8
+
+_SLOT = re.compile(r"\s*([^\[\],]+)\[([^\[\]]*)\]\s*(?:,|$)")
 
 
 class Record(NamedTuple):
@@ -64,6 +68,21 @@ def texts_in(cell: Any, origin: str) -> list[str]:
     """The cell's value, or each of its values, without the blank ones."""
     values = cell if isinstance(cell, list | tuple) else [cell]
     return [text for value in values if (text := _text(value, origin))]
+
+
+def slots_in(cell: Any) -> list[Fact]:
+    """The facts of a meaning representation in E2E's notation, or none if it is something else.
+
+    >>> [tuple(fact) for fact in slots_in("name[Aromi], eatType[pub]")]
+    [('', 'name', 'Aromi'), ('', 'eat type', 'pub')]
+    """
+    facts, place = [], 0
+    while isinstance(cell, str) and place < len(cell):
+        if not (slot := _SLOT.match(cell, place)):
+            return []
+        facts.append(Fact("", column_key(slot[1]), slot[2].strip()))
+        place = slot.end()
+    return [fact for fact in facts if fact.value]
 
 
 def triples_in(cell: Any, origin: str) -> list[Fact]:

@@ -9,12 +9,15 @@ if find_spec("seqio") is None:
 
 from verbalize.tasks.preprocessors import shuffle_facts, shuffle_facts_each_epoch, tokenize
 from verbalize.tasks.registry import WEBNLG_TASKS, register
+from verbalize.tasks.scoring import all_references, metric_fn
 from verbalize.tasks.task_data import TaskData
 from verbalize.tasks.vocabulary import LosslessVocabulary
 
 __all__ = [
     "LosslessVocabulary",
     "TaskData",
+    "all_references",
+    "metric_fn",
     "register",
     "shuffle_facts",
     "shuffle_facts_each_epoch",

@@ -2,6 +2,7 @@
 
 import os
 import sys
+from collections.abc import Callable, Sequence
 from functools import partial
 from importlib import import_module
 from typing import Any
@@ -12,7 +13,7 @@ from verbalize.errors import SettingError, choose
 from verbalize.records.columns import ANY_COLUMNS, Columns
 from verbalize.tasks import preprocessors
 from verbalize.tasks.records import TFDS_PREFIX, Files, Records, Tfds
-from verbalize.tasks.scoring import all_references, text_scores
+from verbalize.tasks.scoring import all_references, metric_fn
 from verbalize.tasks.sources import RecordSource
 from verbalize.tasks.vocabulary import LosslessVocabulary
 
@@ -33,6 +34,7 @@ def register(
     order: str = "file",
     model: str | os.PathLike[str] = "google-t5/t5-small",
     seed: int = 0,
+    metric_fns: Sequence[Callable[..., Any]] | None = None,
 ) -> Any:
     """Adds a task with the splits and tokens that `verbalize train` would use. Reads nothing yet.
 
@@ -58,7 +60,7 @@ def register(
         output_features={"inputs": feature, "targets": feature},
         preprocessors=[*choose("order", order, steps), preprocessors.refuse_overlong],
         postprocess_fn=all_references,
-        metric_fns=[text_scores],
+        metric_fns=[metric_fn()] if metric_fns is None else metric_fns,
     )
 
 

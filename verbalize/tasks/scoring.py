@@ -1,17 +1,45 @@
-"""Multi-reference scores for SeqIO's evaluator."""
+"""Our metrics for SeqIO's evaluator, against all references."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
-from verbalize.metrics.scoring import score
+from verbalize.metrics.outputs import texts_for
+from verbalize.metrics.scorer import Scorer
 from verbalize.records.examples import Example, Fact
+from verbalize.tasks.sources import FACT_FEATURES
+
+
+class References(list[str]):
+    """A list, so that SeqIO can log it. PARENT reads its facts."""
+
+    facts: tuple[Fact, ...] = ()
 
 
 def all_references(text: str, example: Mapping[str, Any], is_target: bool = False) -> Any:
     """A postprocessor that turns a target into the list of its input's references."""
-    return [each.decode() for each in example["references"]] if is_target else text
+    if not is_target:
+        return text
+    references = References(each.decode() for each in example["references"])
+    parts = (map(bytes.decode, example.get(name, ())) for name in FACT_FEATURES)
+    references.facts = tuple(map(Fact, *parts))
+    return references
 
 
-def text_scores(targets: Sequence[Sequence[str]], predictions: Sequence[str]) -> dict[str, float]:
-    examples = [Example((Fact("", "", "unused"),), tuple(references)) for references in targets]
-    return score(predictions, examples).scores
+def metric_fn(
+    metrics: str | Iterable[str] | None = None,
+    protocol: str = "default",
+    options: Mapping[str, Any] | None = None,
+) -> Callable[..., dict[str, float]]:
+    """For any task's `metric_fns`. A target is a text, or a list of references."""
+    scorer = Scorer(metrics, protocol, options)
+
+    def scores(
+        targets: Sequence[str | Sequence[str]], predictions: Sequence[str]
+    ) -> dict[str, float]:
+        examples = [
+            Example(getattr(each, "facts", ()), (each,) if isinstance(each, str) else tuple(each))
+            for each in targets
+        ]
+        return scorer.measure(texts_for(examples, predictions), examples).scores
+
+    return scores

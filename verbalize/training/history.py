@@ -1,7 +1,9 @@
 """How far a run has come, and when it evaluates and ends."""
 
+import math
 from dataclasses import dataclass, field
 
+from verbalize.metrics.protocols import METRICS
 from verbalize.training.recipe import Recipe
 from verbalize.training.stream import Cursor
 
@@ -14,9 +16,9 @@ class Evaluation:
     scores: dict[str, float]
     texts: list[str]
 
-    @property
-    def bleu(self) -> float:
-        return self.scores["bleu"]
+    def merit(self, metric: str) -> float:
+        """More is better."""
+        return -self.scores[metric] if METRICS[metric].lower_is_better else self.scores[metric]
 
 
 @dataclass
@@ -38,8 +40,9 @@ class History:
 
         A tie counts against patience. Without patience, the longer training wins it.
         """
-        to_beat = self.best.bleu if self.best else -1.0
-        improved = evaluation.bleu > to_beat or (evaluation.bleu == to_beat and not recipe.patience)
+        merit = evaluation.merit(recipe.dev_metric)
+        to_beat = self.best.merit(recipe.dev_metric) if self.best else -math.inf
+        improved = merit > to_beat or (merit == to_beat and not recipe.patience)
         if improved:
             self.best = evaluation
         if scheduled:

@@ -9,6 +9,7 @@ from verbalize.methods.features import Featurizer
 from verbalize.methods.order import ORDERS, reorder
 from verbalize.methods.pairs import Variation
 from verbalize.methods.substitution import Substitution
+from verbalize.metrics.scorer import Scorer, options_in
 from verbalize.models.model import Model, Usage
 from verbalize.records.examples import Example, fingerprint
 from verbalize.training.corpus import Corpus
@@ -25,11 +26,15 @@ class Job:
     """The starting weights, with the usage that the trained model will have."""
     stream: Stream
     dev: list[Example]
+    scorer: Scorer
     identity: dict[str, Any]
     """What must be the same for a folder's run to be this one."""
 
     @classmethod
     def prepare(cls, corpus: Corpus, base: Model, recipe: Recipe) -> "Job":
+        options = options_in(filter(None, recipe.dev_options.split(",")))
+        scorer = Scorer([recipe.dev_metric, "bleu", "chrf"], recipe.dev_protocol, options)
+        scorer.metrics[recipe.dev_metric].check()
         featurizer = Featurizer(base.vocabulary, recipe.max_input_tokens, recipe.max_target_tokens)
         substitution = Substitution.from_vocabulary(base.vocabulary, recipe.substitution)
         variations: list[Variation] = [ORDERS[recipe.order], substitution]
@@ -49,4 +54,4 @@ class Job:
             "data": fingerprint(corpus.train),
             "dev data": fingerprint(corpus.dev),
         }
-        return cls(recipe, replace(base, usage=usage), stream, dev, identity)
+        return cls(recipe, replace(base, usage=usage), stream, dev, scorer, identity)

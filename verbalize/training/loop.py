@@ -11,7 +11,7 @@ from verbalize import hosts
 from verbalize.decoding.generator import Generator
 from verbalize.decoding.strategies import Beam
 from verbalize.errors import TrainingError
-from verbalize.metrics.scoring import score
+from verbalize.metrics.protocols import spelled_scores
 from verbalize.progress import progress_bar
 from verbalize.training.curves import Curves
 from verbalize.training.history import Evaluation, History
@@ -98,12 +98,16 @@ class Loop:
         job, began = self._job, self._seconds()
         generator = Generator(replace(job.model, params=self._state.weights), job.recipe.precision)
         texts = [output.text for output in generator.generate(job.dev, Beam(1))]
+        with hosts.together():
+            measured = job.scorer.measure(texts, job.dev)
+            if reason := measured.unavailable.get(metric := job.recipe.dev_metric):
+                raise TrainingError(f"{reason} The same command resumes from the last checkpoint.")
         # Hosts that each hold all the weights may round differently, and so write other texts.
-        scores = {name: hosts.greatest(n) for name, n in score(texts, job.dev).scores.items()}
+        scores = {name: hosts.greatest(n) for name, n in measured.scores.items()}
         evaluation = Evaluation(self.history.step, scores, texts)
         self.history.evaluation_seconds = self._seconds() - began
         curves.add(evaluation.step, "dev", evaluation.scores)
-        log.info("Step %d: dev BLEU %.2f.", evaluation.step, evaluation.bleu)
+        log.info("Step %d: dev %s.", evaluation.step, spelled_scores({metric: scores[metric]}))
         improved = self.history.record(evaluation, job.recipe, scheduled=scheduled)
         if improved:
             self._best_weights, self._unsaved = hosts.on_host(self._state.weights), True

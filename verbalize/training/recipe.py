@@ -12,6 +12,7 @@ from msgspec import Meta
 from verbalize.errors import SettingError, choose
 from verbalize.flax_models.attention import ATTENTIONS
 from verbalize.methods.order import ORDERS
+from verbalize.metrics.protocols import METRICS, PROTOCOLS
 
 Count = Annotated[int, Meta(ge=1, lt=2**31)]
 Length = Annotated[int, Meta(ge=2, le=4096)]
@@ -41,6 +42,9 @@ class Recipe:
     attention: str = "plain"
     eval_period: Count | None = None
     min_eval_steps: Count = 50
+    dev_metric: str = "bleu"
+    dev_protocol: str = "default"
+    dev_options: str = ""
 
     epochs: Count | None = None
     steps: Count | None = None
@@ -67,6 +71,8 @@ class Recipe:
         choose("order", self.order, ORDERS)
         choose("order", self.dev_order, ORDERS)
         choose("attention", self.attention, ATTENTIONS)
+        choose("metric", self.dev_metric, METRICS)
+        choose("protocol", self.dev_protocol, PROTOCOLS)
 
     def updated(self, settings: Mapping[str, Any]) -> "Recipe":
         names = {field.name: field.name for field in fields(self)}

@@ -1,0 +1,1 @@
+"""Metrics that run a BERT. Each imports JAX only when it is used."""

@@ -1,0 +1,128 @@
+"""Applies chosen metrics under a protocol, and keeps their statistics per input."""
+
+import logging
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, fields
+from typing import Any
+
+import msgspec
+import numpy as np
+
+import verbalize
+from verbalize.errors import SettingError, choose
+from verbalize.metrics.metric import Metric, Rows, UnavailableError
+from verbalize.metrics.protocols import METRICS, PROTOCOLS
+from verbalize.records.examples import Example
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Measurement:
+    """One system's statistics, with the texts as the protocol prepared them."""
+
+    metrics: Mapping[str, Metric]
+    outputs: Sequence[str]
+    examples: Sequence[Example]
+    rows: Mapping[str, Rows]
+    unavailable: Mapping[str, str]
+    """Why each metric that has no rows has none."""
+
+    @property
+    def scores(self) -> dict[str, float]:
+        return {name: self.metrics[name].reduce(rows.sum(0)) for name, rows in self.rows.items()}
+
+    def scores_per_input(self, name: str) -> list[float]:
+        return [self.metrics[name].reduce(row) for row in self.rows[name]]
+
+    def of(self, places: Sequence[int]) -> "Measurement":
+        """As if only those inputs had been scored."""
+        outputs, examples = [self.outputs[p] for p in places], [self.examples[p] for p in places]
+        rows = {
+            name: self.metrics[name].statistics(outputs, examples)
+            if self.metrics[name].weighs_by_corpus
+            else rows[np.array(places)]
+            for name, rows in self.rows.items()
+        }
+        return Measurement(self.metrics, outputs, examples, rows, self.unavailable)
+
+
+class Scorer:
+    def __init__(
+        self,
+        metrics: str | Iterable[str] | None = None,
+        protocol: str = "default",
+        options: Mapping[str, Any] | None = None,
+    ) -> None:
+        """`options` are named `metric.option`. Nothing slow happens before `measure`."""
+        self.protocol, self._rules = protocol, choose("protocol", protocol, PROTOCOLS)
+        listed = metrics.replace(",", " ").split() if isinstance(metrics, str) else metrics
+        settings: dict[str, dict[str, Any]] = {name: {} for name in METRICS}
+        for key, value in {**self._rules.options, **(options or {})}.items():
+            name, _, option = key.partition(".")
+            known = {field.name: field for field in fields(METRICS[_known(name)])}
+            if option not in known:
+                listing = ", ".join(f"{name}.{each}" for each in known) or "none"
+                raise SettingError(f"Unknown option '{key}'. Those of {name} are: {listing}.")
+            settings[_known(name)][option] = _plain(value)
+        names = map(_known, listed or self._rules.metrics)
+        self.metrics = {name: _configured(name, settings[name]) for name in names}
+        self._reported: set[str] = set()
+
+    def measure(self, outputs: Sequence[str], examples: Sequence[Example]) -> Measurement:
+        """A metric that cannot be computed is left out, unless none can."""
+        outputs = list(map(self._rules.output, outputs))
+        examples = list(map(self._rules.example, examples))
+        rows, unavailable = {}, {}
+        for name, metric in self.metrics.items():
+            try:
+                metric.check()
+                rows[name] = metric.statistics(outputs, examples)
+            except UnavailableError as error:
+                unavailable[name] = f"{metric.label} is not available. {error}"
+        if not rows:
+            raise UnavailableError("\n".join(unavailable.values()))
+        for name in unavailable.keys() - self._reported:
+            log.warning("%s", unavailable[name])
+            self._reported.add(name)
+        return Measurement(self.metrics, outputs, examples, rows, unavailable)
+
+    def signatures(self, measured: Measurement) -> dict[str, str]:
+        counts = {len(example.references) for example in measured.examples}
+        first = f"protocol:{self.protocol}|nrefs:{counts.pop() if len(counts) == 1 else 'var'}"
+        last = f"verbalize:{verbalize.__version__}"
+        return {
+            name: f"{first}|{self.metrics[name].signature(measured.examples)}|{last}"
+            for name in measured.rows
+        }
+
+
+def options_in(bindings: Iterable[str]) -> dict[str, str]:
+    """
+    >>> options_in(["bleu.case=lower"])
+    {'bleu.case': 'lower'}
+    """
+    pairs = [binding.partition("=") for binding in bindings]
+    if bare := [key for key, equals, _ in pairs if not equals]:
+        raise SettingError(f"Write a metric's option as METRIC.NAME=VALUE, not as {bare[0]}.")
+    return {key.strip(): value.strip() for key, _, value in pairs}
+
+
+def _known(name: str) -> str:
+    """`BLEU` is `bleu`, but `rouge-l` could be either variant and so is neither."""
+    spellings = {known.lower(): known for known in METRICS}
+    return spellings.get(name.lower()) or choose("metric", name, {n: n for n in METRICS})
+
+
+def _plain(value: Any) -> Any:
+    return (
+        os.fspath(value) if isinstance(value, os.PathLike) else None if value == "None" else value
+    )
+
+
+def _configured(name: str, options: Mapping[str, Any]) -> Metric:
+    try:
+        return msgspec.convert(options, METRICS[name], strict=False)
+    except msgspec.ValidationError as error:
+        raise SettingError(f"An option of {name} is wrong: {error}.") from None

@@ -1,0 +1,75 @@
+"""One self-contained page for a result: its table, plots, and the texts, worst first."""
+
+import os
+from base64 import b64encode
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import jinja2
+
+from verbalize.errors import SettingError
+from verbalize.metrics.protocols import METRICS, spelled
+from verbalize.metrics.scoring import Comparison, GroupDifferences, GroupScores
+from verbalize.models.atomic import write_atomically
+from verbalize.reports import plots
+from verbalize.reports.summaries import Result, table_of
+
+MAX_SHOWN_INPUTS = 2000
+_MAX_PLOTTED_GROUPS = 40
+
+
+def check_place(path: str | os.PathLike[str]) -> Path:
+    """The ending guards against a slip that would overwrite the outputs or the data."""
+    if Path(path).suffix.lower() not in (".html", ".htm"):
+        raise SettingError(f"Give the report a name that ends in .html, not {path}.")
+    return Path(path)
+
+
+def report(result: Result, path: str | os.PathLike[str]) -> Path:
+    """Writes the page of a `score` or a `compare`."""
+    place, is_comparison = check_place(path), isinstance(result, Comparison)
+    # One sentence's BLEU is often zero, which would tell little about the order.
+    metric = "chrf" if "chrf" in result.labels else next(iter(result.labels))
+    scores = [system.measured.scores_per_input(metric) for system in result.systems]
+    values = [b - a for a, b in zip(*scores, strict=True)] if is_comparison else scores[0]
+    order = sorted(
+        range(len(values)), key=values.__getitem__, reverse=METRICS[metric].lower_is_better
+    )
+    ranked_by = result.labels[metric] + ", B minus A" * is_comparison
+    charts = {
+        f"By {name}": _estimates(result, groups)
+        for name, groups in result.breakdowns.items()
+        if len(groups) <= _MAX_PLOTTED_GROUPS
+    } | {"Each input's score": plots.histogram(values, ranked_by)}
+    templates = jinja2.Environment(
+        loader=jinja2.PackageLoader(__package__, "."),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+    )
+    page = templates.get_template("page.html").render(
+        result=result,
+        is_comparison=is_comparison,
+        table=table_of(result),
+        charts={title: b64encode(svg.encode()).decode() for title, svg in charts.items()},
+        ranked_by=ranked_by,
+        shown=[(n, spelled(metric, values[n])) for n in order[:MAX_SHOWN_INPUTS]],
+    )
+    place.parent.mkdir(parents=True, exist_ok=True)
+    write_atomically(place, page.encode(errors="replace"))
+    return place
+
+
+def _estimates(result: Result, groups: Mapping[str, Any]) -> str:
+    def estimate(group: GroupScores | GroupDifferences, name: str) -> plots.Estimate:
+        if isinstance(group, GroupScores):
+            return plots.Estimate(group.scores[name], group.intervals.get(name))
+        return plots.Estimate(group.differences[name].difference, group.differences[name].interval)
+
+    is_comparison = isinstance(result, Comparison)
+    panels = {
+        label + ", B minus A" * is_comparison: {v: estimate(g, name) for v, g in groups.items()}
+        for name, label in result.labels.items()
+    }
+    return plots.estimates(panels, zero_line=is_comparison)
