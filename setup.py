@@ -9,6 +9,10 @@ root = Path(__file__).parent
 (version,) = re.findall(r'__version__ = "(.+)"', (root / "verbalize/__init__.py").read_text())
 # SeqIO imports the last two without declaring them, and TensorFlow needs the older NumPy.
 seqio = ["seqio>=0.0.20", "numpy<2.6", "importlib_resources", "tensorboard"]
+peers = [
+    *("ctranslate2", "torch==2.13.0", "transformers>=5"),
+    *("bert-score", "pycocoevalcap==1.2", "rouge-score", "sentence-transformers"),
+]
 
 setup(
     name="verbalize",
@@ -58,24 +62,10 @@ setup(
         "meteor": ["pycocoevalcap==1.2"],  # It ships METEOR 1.5's program and tables.
         "bleurt": ["tensorflow", "numpy<2.6"],
         "test": [
-            "bert-score",
-            "ctranslate2",
-            "hypothesis",
-            "ipykernel",
-            "mypy",
-            "nbclient",
-            "pycocoevalcap==1.2",
-            "pytest",
-            "pytest-xdist",
-            "rouge-score",
-            "ruff",
-            "sentence-transformers",
-            "tensorboard",
-            "torch==2.13.0",
-            "transformers>=5",
-            "types-defusedxml",
-            "types-protobuf",
+            *peers,
+            *("hypothesis", "ipykernel", "nbclient", "pytest", "pytest-xdist", "tensorboard"),
+            *("mypy", "ruff", "types-defusedxml", "types-protobuf"),
         ],
-        "benchmark": ["ctranslate2", "pycocoevalcap==1.2", "torch==2.13.0", "transformers>=5"],
+        "benchmark": peers,
     },
 )

@@ -83,7 +83,9 @@ def print_table(title: str, count: int, results: dict[str, dict[str, Any]], mode
     ours = next(iter(results.values()))["seconds"]
     for name, result in results.items():
         texts = result.get("texts") or list(map(model.vocabulary.decode, result.get("ids", [])))
-        scored = texts and verbalize.score(texts, "webnlg-2017", protocol="lower-split")
+        scored = texts and verbalize.score(
+            texts, "webnlg-2017", metrics="bleu", protocol="lower-split"
+        )
         cells = [
             name,
             f"{count / result['seconds']:.1f}",

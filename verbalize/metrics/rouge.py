@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import ClassVar
 
 import numpy as np
@@ -10,7 +11,7 @@ from rapidfuzz.distance.LCSseq import similarity as lcs_length
 
 from verbalize.metrics.metric import MeanMetric, ratio
 from verbalize.metrics.ngrams import Ngrams
-from verbalize.metrics.tokens import Tokenize, any_words, as_characters, ascii_words, stem
+from verbalize.metrics.tokens import Tokenize, any_words, as_characters, ascii_words, stems
 from verbalize.metrics.treebank import as_coco
 from verbalize.records.examples import Example
 
@@ -57,7 +58,7 @@ class _Rouge(MeanMetric):
 
     def _tokenizer(self, examples: Sequence[Example]) -> Tokenize:
         words = ascii_words if _is_latin(examples) else any_words
-        return (lambda text: list(map(stem, words(text)))) if self.stem else words
+        return partial(stems, words=words) if self.stem else words
 
 
 @dataclass(frozen=True)

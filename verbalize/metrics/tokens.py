@@ -52,8 +52,13 @@ def any_words(text: str) -> list[str]:
     return _ANY_WORD.findall(text.lower())
 
 
+@lru_cache(maxsize=2**14)
+def stems(text: str, words: Tokenize) -> list[str]:
+    return list(map(_stem, words(text)))
+
+
 @lru_cache(maxsize=2**16)
-def stem(word: str) -> str:
+def _stem(word: str) -> str:
     return _porter()(word) if len(word) > 3 else word
 
 

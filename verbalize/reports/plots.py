@@ -40,6 +40,7 @@ def estimates(panels: Mapping[str, Mapping[str, Estimate]], *, zero_line: bool =
                 panel.axvline(0, color="grey", linewidth=1)
             panel.set(title=title, ylim=(len(groups) - 0.5, -0.5))
             panel.set_yticks(range(len(groups)), [_shortened(name) for name in groups])
+            panel.locator_params(axis="x", nbins=5)
             panel.grid(axis="x", alpha=0.3)
         return _svg(figure)
 
