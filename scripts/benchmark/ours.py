@@ -32,8 +32,8 @@ def train(work: dict[str, Any]) -> dict[str, Any]:
     ends = []
     for number, step in enumerate(job.stream.steps(Cursor()), start=1):
         state, _ = learner.step(state, step.rows, step.shape, number)
+        jax.block_until_ready(state)  # As the trainer waits for each loss.
         if step.following.epoch > len(ends):
-            jax.block_until_ready(state)
             ends.append(time.time())
         if len(ends) == 2:
             break
