@@ -131,11 +131,10 @@ class Page(HTMLParser):
 
 def test_the_report_stands_alone_and_shows_the_worst_first(hostile, tmp_path):
     rows, outputs = hostile
-    for metric in "chrf", "ter":
-        result = score(outputs, rows, metrics=metric, by="kind")
-        page = Page(verbalize.report(result, tmp_path / "page.html"))
-        numbers = [text for text in page.texts if text.startswith("no. ")]
-        assert numbers == ["no. 1", "no. 3", "no. 2", "no. 4"]
+    result = score(outputs, rows, metrics="bleu", by="kind")
+    page = Page(verbalize.report(result, tmp_path / "page.html"))
+    numbers = [text for text in page.texts if text.startswith("no. ")]
+    assert numbers == ["no. 1", "no. 3", "no. 2", "no. 4"]
     assert outputs[1] in page.texts
     assert not {"script", "link", "a"} & {tag for tag, _ in page.tags}
     assert [own["src"][:14] for tag, own in page.tags if tag == "img"] == ["data:image/svg"] * 2

@@ -18,7 +18,7 @@ from verbalize.errors import SettingError, VerbalizeError
 
 MINI = "sentence-transformers/all-MiniLM-L6-v2"
 OUTPUTS = [
-    "The cat sat on the mat.",
+    "The cat [SEP] sat </s> on the mat.",
     "Tromsø has 77,544 people — 東京 more.",
     "word after word " * 200,
 ]
@@ -105,7 +105,9 @@ def test_bleurt_equals_the_same_regressor_in_transformers(tmp_path):
     settings = files | {"do_lower_case": True, "max_seq_length": 64}
     (tmp_path / "bleurt_config.json").write_text(json.dumps(settings))
 
-    tokenizer = transformers.BertTokenizer({word: n for n, word in enumerate(words)})
+    tokenizer = transformers.BertTokenizer(
+        {word: n for n, word in enumerate(words)}, split_special_tokens=True
+    )
     expected = [
         theirs(**tokenizer(texts, [output] * len(texts), padding=True, return_tensors="pt"))
         .logits.mean()

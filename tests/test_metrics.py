@@ -64,6 +64,16 @@ def test_ter_equals_sacrebleu(seed, words, longest):
     assert scores([output], [references], "ter")["ter"] == pytest.approx(expected)
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_ter_equals_sacrebleu_where_its_band_decides(seed):
+    rng = random.Random(seed)
+    reference = [f"w{rng.randrange(400)}" for _ in range(110)]
+    kept = [word if rng.random() < 0.5 else "other" for word in reference]
+    output, reference = " ".join(kept[27 + seed :] + kept[:9]), " ".join(reference)
+    expected = sacrebleu.sentence_ter(output, [reference]).score
+    assert scores([output], [[reference]], "ter")["ter"] == pytest.approx(expected)
+
+
 @given(CORPORA)
 def test_rouge_l_and_cider_equal_cocos(corpus):
     outputs, references = zip(*corpus, strict=True)
@@ -151,6 +161,7 @@ def test_odd_outputs_give_finite_scores(output, protocol):
     found = scores([output, output], [["The cat sat."], ["東京", "…"]], PLAIN, protocol=protocol)
     assert np.isfinite(list(found.values())).all()
     assert found["bleu"] < 1
+    assert output.strip() or (found["chrf"], found["rouge1"]) == (0, 0)
 
 
 def test_a_perfect_text_in_another_script_scores_perfectly():
@@ -159,6 +170,7 @@ def test_a_perfect_text_in_another_script_scores_perfectly():
     found = scores(texts, [[text] for text in texts], f"{names},ter")
     assert found == pytest.approx(dict.fromkeys(names.split(","), 100) | {"ter": 0})
     assert scores(["Кошка спала"], [["Кошка сидела"]], "rouge1") == {"rouge1": 50}
+    assert scores(["বাংলা ভাষা"], [["কালা মাথা"]], "rouge_l,rougeL") == {"rouge_l": 0, "rougeL": 0}
 
 
 @needs_java

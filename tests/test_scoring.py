@@ -72,6 +72,30 @@ def test_an_e2e_submission_is_matched_by_its_inputs(file):
         score(file("out.tsv", f"MR\toutput\n{rows.replace('pub', 'bar')}"), data)
 
 
+@pytest.mark.parametrize(
+    ("table", "message"),
+    [
+        ('name,output\nC,Text three.\nA,"One, two."\nB,Two.\n', None),
+        ("output\nOne, two.\nTwo.\nText three.\n", None),
+        (
+            "meaning_representation\toutput\nname[B]\tTwo.\n"
+            "name[A]\tOne, two.\nname[C]\tText three.\n",
+            None,
+        ),
+        ("mr,output\nname[B],a\nname[A,b\nname[C],c\n", "row 3: 'name.A' is not of the form"),
+        ("city,output\nRome,a\nOslo,b\nOslo,c\n", "do not tell all inputs apart"),
+        ("output,prediction\na,b\nc,d\ne,f\n", "could each hold the outputs"),
+    ],
+)
+def test_a_table_of_outputs_is_aligned_or_refused(file, table, message):
+    data = file("d.csv", 'name,city,text\nA,Oslo,"One, two."\nB,Oslo,Two.\nC,Rome,Text three.\n')
+    if message:
+        with pytest.raises(DataError, match=message):
+            score(file("out.csv", table), data)
+    else:
+        assert score(file("out.csv", table), data).scores["chrf"] == 100
+
+
 def test_references_alone_are_one_a_line_or_a_block_for_each_input(file):
     outputs = ["a b c d", "e f g h"]
     for text, references in [

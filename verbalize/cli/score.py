@@ -56,7 +56,9 @@ def score(
     metric_options: MetricOptions = None,
     by: By = None,
     intervals: Annotated[bool, Option("--intervals", help="Add 95% intervals.")] = False,
-    resamples: Annotated[int | None, Option(help="For the intervals. By default 1000.")] = None,
+    resamples: Annotated[
+        int | None, Option(min=1, help="For the intervals. By default 1000.")
+    ] = None,
     seed: Seed = 0,
     format: Format = "text",
     as_json: options.Json = False,

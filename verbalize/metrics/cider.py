@@ -23,7 +23,7 @@ class Cider(MeanMetric):
         return "variant:cider-d|case:lower|tok:coco|n:4|sigma:6"
 
     def values(self, outputs: Sequence[str], examples: Sequence[Example]) -> np.ndarray:
-        ngrams = Ngrams(*as_coco(outputs, examples), str.split)
+        ngrams = Ngrams.of(*as_coco(outputs, examples), str.split)
         owners, cosines = ngrams.owners, np.zeros(len(ngrams.owners))
         for own, references, shared, partner, prefix in ngrams.orders(_ORDERS):
             size = max(len(prefix), 1)

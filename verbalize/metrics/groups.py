@@ -32,10 +32,14 @@ def _reader(name: str, examples: Sequence[Example]) -> Callable[[Example], str]:
         return lambda example: example.tags.get(tag, "")
     if column := columns.get(_key(name)):
         return lambda example: ", ".join(f.value for f in example.facts if f.attribute == column)
-    if _key(name) in (SIZE, "inputsize"):
+    if _key(name) in (SIZE, "inputsize") and examples[0].facts:
         return lambda example: str(len(example.facts))
-    known = ", ".join(dict.fromkeys([SIZE, *tags.values(), *columns.values()]))
-    raise SettingError(f"The data has no '{name}' to break scores down by. Choose from: {known}.")
+    known = ", ".join(
+        dict.fromkeys([*[SIZE] * bool(examples[0].facts), *tags.values(), *columns.values()])
+    )
+    raise SettingError(
+        f"The data has no '{name}' to break scores down by. Choose from: {known or 'nothing'}."
+    )
 
 
 def _key(name: str) -> str:
@@ -43,5 +47,5 @@ def _key(name: str) -> str:
 
 
 def _natural(value: str) -> list[tuple[float, str]]:
-    parts = re.split(r"([0-9]+(?:\.[0-9]+)?)", value.casefold())
+    parts = re.split(r"((?:^-)?[0-9]+(?:\.[0-9]+)?)", value.casefold())
     return [(float(part), "") if place % 2 else (0, part) for place, part in enumerate(parts)]

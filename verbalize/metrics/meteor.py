@@ -2,6 +2,7 @@
 
 import shutil
 import subprocess
+import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from importlib.util import find_spec
@@ -38,7 +39,8 @@ class Meteor(Metric):
         self._command()
 
     def signature(self, examples: Sequence[Example]) -> str:
-        return f"variant:meteor-1.5|lang:en|norm:yes|tok:{self.tokenize}"
+        jar = f"|jar:{zlib.crc32(Path(self.jar).read_bytes()):08x}" if self.jar else ""
+        return f"variant:meteor-1.5{jar}|lang:en|norm:yes|tok:{self.tokenize}"
 
     def statistics(self, outputs: Sequence[str], examples: Sequence[Example]) -> Rows:
         if self.tokenize == "coco":

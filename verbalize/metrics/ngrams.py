@@ -10,6 +10,7 @@ from jaxtyping import Float, Int
 from verbalize.metrics.tokens import Tokenize
 from verbalize.records.examples import Example
 
+Words = list[str]
 Ints = Int[np.ndarray, " _"]
 
 
@@ -35,11 +36,8 @@ class Order(NamedTuple):
 
 
 class Ngrams:
-    def __init__(
-        self, outputs: Sequence[str], examples: Sequence[Example], tokenize: Tokenize
-    ) -> None:
-        references = [text for example in examples for text in example.references]
-        texts = [tokenize(text) for text in chain(outputs, references)]
+    def __init__(self, outputs: Sequence[Words], references: Sequence[Sequence[Words]]) -> None:
+        texts = [*outputs, *chain.from_iterable(references)]
         numbers: dict[str, int] = {}
         words = (numbers.setdefault(word, len(numbers)) for word in chain.from_iterable(texts))
         self._words, lengths = np.fromiter(words, np.int64), np.array(list(map(len, texts)))
@@ -47,9 +45,13 @@ class Ngrams:
         """Those of the words, which are also those of the unigrams."""
         self._texts = np.repeat(np.arange(len(texts)), lengths)
         self.output_lengths, self.reference_lengths = np.split(lengths, [len(outputs)])
-        self.reference_counts = np.array([len(example.references) for example in examples])
+        self.reference_counts = np.array(list(map(len, references)))
         self.owners = np.repeat(np.arange(len(outputs)), self.reference_counts)
         """The input of each reference."""
+
+    @classmethod
+    def of(cls, outputs: Sequence[str], examples: Sequence[Example], words: Tokenize) -> "Ngrams":
+        return cls(list(map(words, outputs)), [list(map(words, e.references)) for e in examples])
 
     def orders(self, longest: int) -> Iterator[Order]:
         starts, grams = np.arange(len(self._words)), np.zeros_like(self._words)

@@ -23,7 +23,7 @@ class Nist(Metric):
         return "variant:mteval-v13a|case:lower-ascii|tok:13a|n:5"
 
     def statistics(self, outputs: Sequence[str], examples: Sequence[Example]) -> Rows:
-        ngrams = Ngrams(outputs, examples, mteval_tokens)
+        ngrams = Ngrams.of(outputs, examples, mteval_tokens)
         informations, shorter = [], np.array([ngrams.reference_lengths.sum()])
         for order, (own, references, shared, partner, prefix) in enumerate(ngrams.orders(_ORDERS)):
             frequency = np.bincount(references.gram, references.times, len(prefix))

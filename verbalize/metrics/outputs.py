@@ -2,21 +2,19 @@
 
 import json
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence, Set
 from pathlib import Path
 from typing import Protocol
 
 from verbalize.errors import DataError
+from verbalize.metrics.output_tables import output_name, outputs_in_table
 from verbalize.records.columns import Columns
-from verbalize.records.delimited import read_delimited
 from verbalize.records.examples import Example
 from verbalize.records.files import read_text
 from verbalize.records.json_files import json_values
 from verbalize.records.reading import Data, read
-from verbalize.records.rows import column_key, slots_in
 
 MAX_TEXT_CHARACTERS = 100_000
-_OUTPUT_COLUMNS = "output", "sys out", "system output", "prediction", "hypothesis"
 
 
 class HasText(Protocol):
@@ -46,7 +44,9 @@ def texts_for(examples: Sequence[Example], outputs: Outputs) -> list[str]:
     if isinstance(outputs, str | os.PathLike):
         path, where = Path(outputs), f"{outputs} has"
         is_table = path.suffix.lower() in (".csv", ".tsv")
-        outputs = _in_table(path, examples) if is_table else _in_lines(path)
+        outputs = outputs_in_table(path, examples) if is_table else _in_lines(path)
+    if isinstance(outputs, Mapping | Set):
+        raise DataError("Give the outputs as a list, in the order of the inputs.")
     texts = list(map(_text_of, outputs))
     if len(texts) != len(examples):
         advice = _cause_of_mismatch(texts, examples)
@@ -74,34 +74,18 @@ def _bare_references(path: Path) -> list[Example]:
 def _in_lines(path: Path) -> list[str]:
     """Reads `generate`'s JSON lines, or one text a line. An empty line is an empty text."""
     lines = _lines(text := read_text(path))
-    if path.suffix.lower() not in (".json", ".jsonl") and not _is_object(next(iter(lines), "")):
+    first = next(filter(str.strip, lines), "")
+    if path.suffix.lower() not in (".json", ".jsonl") and not _is_object(first):
         return lines
     outputs = []
     for line, value in json_values(text, path):
         for item in value if isinstance(value, list) else [value]:
-            output = item.get("text") if isinstance(item, dict) else item
-            if not isinstance(output, str):
-                raise DataError(f'{path}, line {line}: no "text", as `verbalize generate` writes.')
-            outputs.append(output)
+            if isinstance(item, dict):
+                item = item[output_name(item, f"{path}, line {line}", also=("text",))]
+            if not isinstance(item, str):
+                raise DataError(f"{path}, line {line}: an output is a text, not {item!r:.60}.")
+            outputs.append(item)
     return outputs
-
-
-def _in_table(path: Path, examples: Sequence[Example]) -> list[str]:
-    """An E2E submission names each row's input, so its rows may stand in any order."""
-    rows = [{column_key(name): cell for name, cell in row.cells} for row in read_delimited(path)]
-    column = next((name for name in _OUTPUT_COLUMNS if rows and name in rows[0]), None)
-    if column is None:
-        raise DataError(f"{path} needs a column of outputs: {', '.join(_OUTPUT_COLUMNS)}.")
-    inputs = [frozenset(slots_in(row.get("mr", row.get("src")))) for row in rows]
-    texts = [row.get(column, "") for row in rows]
-    wanted = [frozenset(example.facts) for example in examples]
-    if not all(inputs) or not all(wanted) or len(rows) != len(examples) or inputs == wanted:
-        return texts
-    by_input = dict(zip(inputs, texts, strict=True))
-    for example, facts in zip(examples, wanted, strict=True):
-        if facts not in by_input:
-            raise DataError(f"{path} has no output for the input at {example.origin}.")
-    return [by_input[facts] for facts in wanted]
 
 
 def _is_object(line: str) -> bool:
@@ -126,6 +110,8 @@ def _check_length(text: str, what: str) -> None:
 def _cause_of_mismatch(texts: Sequence[str], examples: Sequence[Example]) -> str:
     if len(texts) == sum(len(example.references) for example in examples):
         return "That is one per reference. Rows with the same facts are one input with one output."
+    if not examples[0].facts and any(example.references[1:] for example in examples):
+        return "The empty lines among the references were taken to divide the inputs."
     subsets = [example.tags.get("subset") for example in examples]
     if subset := next((s for s in set(subsets) if s and subsets.count(s) == len(texts)), None):
         return f"That is the number of {subset} inputs. Give the outputs for all of them."

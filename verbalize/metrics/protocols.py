@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
 from text_unidecode import unidecode
 
@@ -50,13 +50,19 @@ def spelled_scores(scores: Mapping[str, float]) -> str:
     return ", ".join(f"{METRICS[name].label} {spelled(name, n)}" for name, n in scores.items())
 
 
+class Preparation(NamedTuple):
+    output: Callable[[str], str] = str
+    example: Callable[[Example], Example] = lambda example: example
+
+
 @dataclass(frozen=True)
 class ScoringProtocol:
     metrics: tuple[str, ...]
     """Those that its official scorer reports."""
     options: Mapping[str, Any] = field(default_factory=dict)
-    output: Callable[[str], str] = str
-    example: Callable[[Example], Example] = lambda example: example
+    preparation: Preparation = field(default_factory=Preparation)
+    exceptions: Mapping[str, Preparation] = field(default_factory=dict)
+    """For the metrics that see other texts."""
 
 
 def _lower_and_split(text: str) -> str:
@@ -96,7 +102,11 @@ def _totto_example(example: Example) -> Example:
     example = replace(
         example, facts=unbarred(example.facts), background=unbarred(example.background)
     )
-    return _normalized(example, (*example.references, _NULL, _NULL)[:3], _as_totto)
+    return _normalized(example, example.references[:3], _as_totto)
+
+
+def _with_nulls(example: Example) -> Example:
+    return _totto_example(replace(example, references=(*example.references, _NULL, _NULL)))
 
 
 @cache
@@ -107,6 +117,7 @@ def _moses() -> Any:
 
 
 _NULL = "<null>"  # What ToTTo's scorer puts for an empty output or a missing reference.
+_PARENTS = "parent", "parent_precision", "parent_recall"
 _MULTI_BLEU = {"bleu.tokenize": "none", "bleu.smooth": "none", "bleu.pad": 3}
 
 PROTOCOLS = {
@@ -115,22 +126,25 @@ PROTOCOLS = {
     "webnlg-2017": ScoringProtocol(
         ("bleu", "meteor", "ter"),
         _MULTI_BLEU | {"meteor.tokenize": "none"},
-        lambda text: _lower_and_split(unidecode(text)),
-        _first_three(lambda text: unidecode(_split_and_lower(text))),
+        Preparation(
+            lambda text: _lower_and_split(unidecode(text)),
+            _first_three(lambda text: unidecode(_split_and_lower(text))),
+        ),
     ),
     "lower-split": ScoringProtocol(
         ("bleu", "chrf"),
         _MULTI_BLEU | {"meteor.tokenize": "none"},
-        _lower_and_split,
-        _first_three(_split_and_lower),
+        Preparation(_lower_and_split, _first_three(_split_and_lower)),
     ),
     "e2e": ScoringProtocol(
         ("bleu", "nist", "meteor", "rouge_l", "cider"), {"bleu.case": "lower-ascii"}
     ),
     "totto": ScoringProtocol(
-        ("bleu", "parent", "parent_precision", "parent_recall"),
-        {f"{name}.table_weight": None for name in METRICS if name.startswith("parent")},
-        lambda text: _as_totto(text) or _NULL,
-        _totto_example,
+        ("bleu", *_PARENTS),
+        {f"{name}.table_weight": None for name in _PARENTS},
+        Preparation(_as_totto, _totto_example),
+        dict.fromkeys(
+            ("bleu", *_PARENTS), Preparation(lambda text: _as_totto(text) or _NULL, _with_nulls)
+        ),
     ),
 }

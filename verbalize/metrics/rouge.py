@@ -1,9 +1,8 @@
 """ROUGE (Lin 2004) in its two families: that of COCO's scorer, and that of rouge-score."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from functools import partial
 from typing import ClassVar
 
 import numpy as np
@@ -11,7 +10,7 @@ from rapidfuzz.distance.LCSseq import similarity as lcs_length
 
 from verbalize.metrics.metric import MeanMetric, ratio
 from verbalize.metrics.ngrams import Ngrams
-from verbalize.metrics.tokens import Tokenize, any_words, as_characters, ascii_words, stems
+from verbalize.metrics.tokens import any_words, as_characters, ascii_words, stems
 from verbalize.metrics.treebank import as_coco
 from verbalize.records.examples import Example
 
@@ -46,19 +45,19 @@ class CocoRougeL(MeanMetric):
 class _Rouge(MeanMetric):
     """The F1 of the best reference.
 
-    rouge-score sees only a-z and 0-9, so it gives 0 to a perfect Russian text. Where most of the
-    references' letters are not Latin, the words of all scripts count here.
+    rouge-score sees only a-z and 0-9, so it gives 0 to a perfect Russian text. For an input whose
+    references are mostly not in Latin letters, the words of all scripts count here.
     """
 
     stem: bool = True
 
     def signature(self, examples: Sequence[Example]) -> str:
-        tokens = "a-z0-9" if _is_latin(examples) else "any-script"
+        tokens = "a-z0-9" if all(map(_is_latin, examples)) else "any-script"
         return f"variant:rouge-score|case:lower|tok:{tokens}|stem:{'porter' if self.stem else 'no'}"
 
-    def _tokenizer(self, examples: Sequence[Example]) -> Tokenize:
-        words = ascii_words if _is_latin(examples) else any_words
-        return partial(stems, words=words) if self.stem else words
+    def _words(self, texts: Iterable[str], example: Example) -> list[list[str]]:
+        words = ascii_words if _is_latin(example) else any_words
+        return [stems(text, words) if self.stem else words(text) for text in texts]
 
 
 @dataclass(frozen=True)
@@ -67,7 +66,9 @@ class Rouge1(_Rouge):
     order: ClassVar[int] = 1
 
     def values(self, outputs: Sequence[str], examples: Sequence[Example]) -> np.ndarray:
-        ngrams = Ngrams(outputs, examples, self._tokenizer(examples))
+        pairs = zip(outputs, examples, strict=True)
+        texts = [self._words((output, *each.references), each) for output, each in pairs]
+        ngrams = Ngrams([own for own, *_ in texts], [references for _, *references in texts])
         *_, (own, references, shared, partner, _) = ngrams.orders(self.order)
         matches = np.minimum(own.times[partner], references.times[shared])
         sizes = ngrams.per_output(own.text, own.times)[ngrams.owners]
@@ -87,16 +88,14 @@ class RougeL(_Rouge):
     label = "ROUGE-L (rouge-score)"
 
     def values(self, outputs: Sequence[str], examples: Sequence[Example]) -> list[float]:
-        tokenize = self._tokenizer(examples)
-
-        def f1(output: str, reference: str) -> float:
+        def f1(output: str, reference: str, example: Example) -> float:
             own, theirs = self._sentences(output), self._sentences(reference)
-            spelled = as_characters(map(tokenize, own + theirs))
+            spelled = as_characters(self._words(own + theirs, example))
             hits = _summary_hits(spelled[: len(own)], spelled[len(own) :])
             return hits and 200 * hits / sum(map(len, spelled))
 
         return [
-            max(f1(output, reference) for reference in example.references)
+            max(f1(output, reference, example) for reference in example.references)
             for output, example in zip(outputs, examples, strict=True)
         ]
 
@@ -142,8 +141,6 @@ def _lcs_places(reference: str, own: str) -> list[int]:
     return places
 
 
-def _is_latin(examples: Sequence[Example]) -> bool:
-    characters = Counter("".join(example.references[0] for example in examples))
-    letters = {letter: count for letter, count in characters.items() if letter.isalpha()}
-    latin = sum(count for letter, count in letters.items() if letter < "\u0250")
-    return 2 * latin >= sum(letters.values())
+def _is_latin(example: Example) -> bool:
+    text = "".join(example.references)
+    return text.isascii() or sum(1 if c < "\u0250" else -1 for c in text if c.isalpha()) >= 0

@@ -4,7 +4,8 @@ import logging
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, fields
-from typing import Any
+from functools import cache
+from typing import Any, NamedTuple
 
 import msgspec
 import numpy as np
@@ -12,22 +13,33 @@ import numpy as np
 import verbalize
 from verbalize.errors import SettingError, choose
 from verbalize.metrics.metric import Metric, Rows, UnavailableError
-from verbalize.metrics.protocols import METRICS, PROTOCOLS
+from verbalize.metrics.protocols import METRICS, PROTOCOLS, Preparation
 from verbalize.records.examples import Example
 
 log = logging.getLogger(__name__)
 
 
-@dataclass(frozen=True)
-class Measurement:
-    """One system's statistics, with the texts as the protocol prepared them."""
-
-    metrics: Mapping[str, Metric]
+class Texts(NamedTuple):
     outputs: Sequence[str]
     examples: Sequence[Example]
+
+    def of(self, places: Sequence[int]) -> "Texts":
+        return Texts([self.outputs[p] for p in places], [self.examples[p] for p in places])
+
+
+@dataclass(frozen=True)
+class Measurement:
+    """One system's statistics, with the texts as the protocol prepared them for each metric."""
+
+    metrics: Mapping[str, Metric]
+    texts: Mapping[str, Texts]
     rows: Mapping[str, Rows]
     unavailable: Mapping[str, str]
     """Why each metric that has no rows has none."""
+
+    @property
+    def inputs(self) -> int:
+        return len(next(iter(self.rows.values())))
 
     @property
     def scores(self) -> dict[str, float]:
@@ -38,14 +50,14 @@ class Measurement:
 
     def of(self, places: Sequence[int]) -> "Measurement":
         """As if only those inputs had been scored."""
-        outputs, examples = [self.outputs[p] for p in places], [self.examples[p] for p in places]
+        texts = {name: each.of(places) for name, each in self.texts.items()}
         rows = {
-            name: self.metrics[name].statistics(outputs, examples)
+            name: self.metrics[name].statistics(*texts[name])
             if self.metrics[name].weighs_by_corpus
             else rows[np.array(places)]
             for name, rows in self.rows.items()
         }
-        return Measurement(self.metrics, outputs, examples, rows, self.unavailable)
+        return Measurement(self.metrics, texts, rows, self.unavailable)
 
 
 class Scorer:
@@ -67,18 +79,24 @@ class Scorer:
                 raise SettingError(f"Unknown option '{key}'. Those of {name} are: {listing}.")
             settings[_known(name)][option] = _plain(value)
         names = map(_known, listed or self._rules.metrics)
-        self.metrics = {name: _configured(name, settings[name]) for name in names}
+        configured = {name: _configured(name, own) for name, own in settings.items()}
+        self.metrics = {name: configured[name] for name in names}
         self._reported: set[str] = set()
 
     def measure(self, outputs: Sequence[str], examples: Sequence[Example]) -> Measurement:
         """A metric that cannot be computed is left out, unless none can."""
-        outputs = list(map(self._rules.output, outputs))
-        examples = list(map(self._rules.example, examples))
+
+        @cache
+        def prepared(how: Preparation) -> Texts:
+            return Texts(list(map(how.output, outputs)), list(map(how.example, examples)))
+
+        usual, exceptions = self._rules.preparation, self._rules.exceptions
+        texts = {name: prepared(exceptions.get(name, usual)) for name in self.metrics}
         rows, unavailable = {}, {}
         for name, metric in self.metrics.items():
             try:
                 metric.check()
-                rows[name] = metric.statistics(outputs, examples)
+                rows[name] = metric.statistics(*texts[name])
             except UnavailableError as error:
                 unavailable[name] = f"{metric.label} is not available. {error}"
         if not rows:
@@ -86,16 +104,15 @@ class Scorer:
         for name in unavailable.keys() - self._reported:
             log.warning("%s", unavailable[name])
             self._reported.add(name)
-        return Measurement(self.metrics, outputs, examples, rows, unavailable)
+        return Measurement(self.metrics, texts, rows, unavailable)
 
     def signatures(self, measured: Measurement) -> dict[str, str]:
-        counts = {len(example.references) for example in measured.examples}
-        first = f"protocol:{self.protocol}|nrefs:{counts.pop() if len(counts) == 1 else 'var'}"
-        last = f"verbalize:{verbalize.__version__}"
-        return {
-            name: f"{first}|{self.metrics[name].signature(measured.examples)}|{last}"
-            for name in measured.rows
-        }
+        def signature(metric: Metric, examples: Sequence[Example]) -> str:
+            counts = {len(example.references) for example in examples}
+            first = f"protocol:{self.protocol}|nrefs:{counts.pop() if len(counts) == 1 else 'var'}"
+            return f"{first}|{metric.signature(examples)}|verbalize:{verbalize.__version__}"
+
+        return {n: signature(self.metrics[n], measured.texts[n].examples) for n in measured.rows}
 
 
 def options_in(bindings: Iterable[str]) -> dict[str, str]:

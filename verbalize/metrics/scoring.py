@@ -114,7 +114,7 @@ def score(
             for name, rows in measured.rows.items()
             if resamples
         }
-        return GroupScores(len(measured.outputs), measured.scores, intervals)
+        return GroupScores(measured.inputs, measured.scores, intervals)
 
     scorer, examples = Scorer(metrics, protocol, options), read_examples(data, columns)
     return Scores(**_analyse(scorer, {"output": outputs}, examples, by, summary))
@@ -144,7 +144,7 @@ def compare(
             ones, others = (bootstrap(metric, each, resamples, seed) for each in rows)
             chance = p_value(metric, *rows, resamples, seed)
             differences[name] = Difference(one, other, other - one, interval(others - ones), chance)
-        return GroupDifferences(len(first.outputs), differences)
+        return GroupDifferences(first.inputs, differences)
 
     scorer, examples = Scorer(metrics, protocol, options), read_examples(data, columns)
     return Comparison(**_analyse(scorer, {"A": a, "B": b}, examples, by, summary))
@@ -160,12 +160,14 @@ def _analyse(
     """The fields of an `Analysis`, and those of the summary of all inputs."""
     texts = {role: texts_for(examples, each) for role, each in outputs.items()}
     names = [SUBSET] * (len({example.tags.get(SUBSET) for example in examples}) > 1)
-    names += [by] if isinstance(by, str) else by
+    asked = [by] if isinstance(by, str) else by
+    names += (SUBSET if name.lower() == SUBSET else name for name in asked)
     groupings = {name: groups_by(name, examples) for name in names}
     measured = [scorer.measure(each, examples) for each in texts.values()]
     unavailable = {name: why for each in measured for name, why in each.unavailable.items()}
     signatures = {n: s for n, s in scorer.signatures(measured[0]).items() if n not in unavailable}
-    if "cider" in signatures and len(examples) == 1:
+    sizes = [len(examples), *(len(p) for groups in groupings.values() for p in groups.values())]
+    if "cider" in signatures and 1 in sizes:
         log.warning("CIDEr weighs n-grams by the other inputs, so one input alone scores 0.")
     return vars(summary(*measured)) | {
         "signatures": signatures,

@@ -78,17 +78,19 @@ class _Reference:
                 if tried + len(candidates) >= _MAX_SHIFTS_TRIED:
                     return shifts + cost
             tried += len(candidates)
-            best = None
             # Their distances are lower bounds of those within the band, and nearly always equal.
-            for candidate in sorted(candidates):
-                if candidate.distance >= cost or (best and candidate >= best[0]):
-                    break
-                banded, its_trace = self._align(candidate.words)
-                found = candidate._replace(distance=banded), its_trace
-                best = min(best or found, found)
-            if not best or best[0].distance >= cost:
+            candidates = [each for each in candidates if each.distance < cost]
+            if not candidates:
                 break
-            shifts, cost, own, trace = shifts + 1, best[0].distance, best[0].words, best[1]
+            best = min(candidates)
+            new_cost, new_trace = self._align(best.words)
+            if new_cost > best.distance:
+                exact = zip(candidates, self._within_band(candidates), strict=True)
+                best = min(each._replace(distance=banded) for each, banded in exact)
+                new_cost, new_trace = self._align(best.words)
+            if new_cost >= cost:
+                break
+            shifts, cost, own, trace = shifts + 1, new_cost, best.words, new_trace
         return shifts + cost
 
     def _shifts(self, own: str, trace: str) -> Iterator[list[_Shift]]:
@@ -131,8 +133,7 @@ class _Reference:
             grows = (falls | ~(level | rises)) << 1 | 1
             rises, falls = ((level & rises) << 1 | ~(level | grows)) & mask, level & grows & mask
             rows.append((level, grows))
-        steps, row, column, slope = [], len(own), size, size / max(len(own), 1)
-        band = math.ceil(slope / 2 + _BAND) if slope / 2 > _BAND else _BAND
+        steps, row, column, (slope, band) = [], len(own), size, self._band(len(own))
         while row:
             offset = column - math.floor(row * slope)
             if size and (offset < -band or (offset >= band and row < len(own))):
@@ -148,3 +149,27 @@ class _Reference:
             row, column = row - (step != _REFERENCE_ONLY), column - (step != _OUTPUT_ONLY)
         trace = _REFERENCE_ONLY * column + "".join(reversed(steps))
         return len(trace) - trace.count(_MATCH), trace
+
+    def _band(self, length: int) -> tuple[float, int]:
+        """The diagonal's slope, and how far the band reaches to either side."""
+        slope = len(self._words) / max(length, 1)
+        return slope, math.ceil(slope / 2 + _BAND) if slope / 2 > _BAND else _BAND
+
+    def _within_band(self, candidates: list[_Shift]) -> list[int]:
+        """The distances that sacreBLEU finds, for all candidates at once."""
+        own = np.array([list(map(ord, each.words)) for each in candidates], np.int32)
+        theirs, (slope, band) = np.array([-1, *map(ord, self._words)]), self._band(own.shape[1])
+        first, costs = 0, np.tile(np.arange(len(theirs)), (len(own), 1))
+        for row, words in enumerate(own.T, start=1):
+            middle, is_last = math.floor(row * slope), row == own.shape[1]
+            start, end = (
+                max(0, middle - band),
+                min(math.inf if is_last else middle + band, len(theirs)),
+            )
+            places = np.arange(start - 1, end) - first
+            inside = (places >= 0) & (places < costs.shape[1])
+            above = np.where(inside, costs[:, places * inside], 2**40)
+            differs = words[:, None] != theirs[start : start + len(places) - 1]
+            best = np.minimum(above[:, :-1] + differs, above[:, 1:] + 1)
+            first, costs = start, np.minimum.accumulate(best - places[1:], axis=1) + places[1:]
+        return costs[:, -1].tolist()

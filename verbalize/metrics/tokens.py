@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable
 from functools import cache, lru_cache
 from itertools import count
+from unicodedata import category
 
 from sacrebleu.tokenizers.tokenizer_13a import Tokenizer13a
 
@@ -14,8 +15,9 @@ Tokenize = Callable[[str], list[str]]
 _13A = Tokenizer13a()
 _ASCII_LOWER = str.maketrans(string.ascii_uppercase, string.ascii_lowercase)
 _UNSPACED = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff"  # Thai, Lao, kana, Han.
-_MARKS = "\u0300-\u036f\u0591-\u05c7\u064b-\u065f\u0900-\u0963\u0966-\u0dff"  # Which \w leaves out.
-_ANY_WORD = re.compile(rf"[{_UNSPACED}]|(?:[^\W_{_UNSPACED}]|[{_MARKS}])+")
+MARKS = "".join(filter(lambda c: category(c) in ("Mn", "Mc"), map(chr, range(0x300, 0x1B00))))
+"""Accents and vowel signs, which are parts of words although `\\w` leaves them out."""
+_ANY_WORD = re.compile(rf"[{_UNSPACED}]|(?:[^\W_{_UNSPACED}]|[{MARKS}])+")
 
 
 def lower_ascii(text: str) -> str:

@@ -8,11 +8,13 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import lru_cache
+from html import unescape
 from itertools import islice
 
+from verbalize.metrics.tokens import MARKS
 from verbalize.records.examples import Example
 
-_LETTER = r"(?:[^\W\d_²³¹¼-¾⁰-₟⅓-⅞]|[\u00ad\u02c2-\u036f\u0591-\u05bd\u064b-\u065e\u0900-\u0963])"
+_LETTER = rf"(?:[^\W\d_²³¹¼-¾⁰-₟⅓-⅞]|[\u00ad\u02c2-\u02ff{MARKS}])"
 _ALNUM = rf"(?:{_LETTER}|\d)"
 _APOSTROPHE = "['’]"
 _ACRONYM = r"[A-Za-z](?:\.[A-Za-z])+"
@@ -56,6 +58,7 @@ _RULES = [
         rf"(?i:[ldjy]){_APOSTROPHE}",
         rf"[A-HJ-XZn]['’‘`]{_LETTER}{{2,}}",
         rf"{_LETTER}+[aeiouyAEIOUY]['’‘`][aeiouA-Z]{_LETTER}*",
+        r"(?i:-[lr][rcs]b-)",
         r"https?://[^ \"<>|()]+[^ \"<>|.!?(){},-]",
         r"[a-zA-Z0-9][^ \"<>|()@]*@(?:[^ \"<>|().]+\.)*[^ \"<>|().]+",
         rf"@[a-zA-Z_][a-zA-Z_0-9]*|#{_LETTER}+|[cC]\+\+|[cCfF]#",
@@ -95,10 +98,11 @@ _SPELLINGS = str.maketrans(
     }
     | {"¼": "1/4", "½": "1/2", "¾": "3/4", "⅓": "1/3", "⅔": "2/3"}
 )
+_ENTITY = re.compile("&(?:amp|quot|apos|lt|gt);")
 _ENDING = re.compile(rf"{_CLITIC}|(?i:n’t)")
 _BRACKETS = {"[": "-lsb-", "]": "-rsb-", "{": "-lcb-", "}": "-rcb-"}
 _DROPPED = re.compile(
-    r"""[.?!,:;"…–—―‐‑‒‘’“”«»‹›「」『』₹]|'{1,2}|`{1,2}|-{1,4}|\.{3,5}|[\x00-\x1f\u200b-\u200f\ufeff]"""
+    r"""[.?!,:;"…–—―‐‑‒‘’“”«»‹›「」『』₹₩⁇\ufffd]|'{1,2}|`{1,2}|-{1,4}|\.{3,5}|[\x00-\x1f\u200b-\u200f\ufeff]"""
     r"|[\U00010000-\U0010ffff]|"
 )
 _REACH = 128  # Rules see no further, which keeps the time linear.
@@ -127,7 +131,11 @@ def coco_text(text: str, next_word: str = "") -> str:
     >>> coco_text("Ada's 3.5-ton, well-known car (1,200 kg).")
     "ada 's 3.5-ton well-known car -lrb- 1,200 kg -rrb-"
     """
-    text, tokens, place = " ".join(text.replace("&amp;", "&").split()), [], 0
+    text, tokens, place = (
+        " ".join(_ENTITY.sub(lambda found: unescape(found[0]), text).split()),
+        [],
+        0,
+    )
     end, text = len(text), f"{text} {next_word}" if text.endswith(".") else text
     while place < end:
         if plain := _PLAIN.match(text, place):

@@ -16,7 +16,7 @@ from verbalize.models.model import Params
 from verbalize.models.tensors import read_safetensors
 from verbalize.models.text_encoder import TextEncoder
 
-_TOKENIZER, _MODULES = "tokenizer.json", "modules.json"
+_TOKENIZER, _TOKENIZER_CONFIG, _MODULES = "tokenizer.json", "tokenizer_config.json", "modules.json"
 _SENTENCE_CONFIG, _POOLING = "sentence_bert_config.json", "1_Pooling/config.json"
 _FIRST_POSITIONS = {"bert": 0, "roberta": 2, "xlm-roberta": 2}
 
@@ -24,9 +24,11 @@ Tensors = Callable[[str], np.ndarray]
 """Gives a tensor by its name in Hugging Face's BERT, with kernels as (inputs, outputs)."""
 
 
-def load_encoder(name: str, layers: int | None = None, max_tokens: int = 512) -> TextEncoder:
+def load_encoder(
+    name: str, layers: int | None = None, max_tokens: int | None = None
+) -> TextEncoder:
     """Its first `layers` layers, or all of them."""
-    folder = fetch(name, [CONFIG, _TOKENIZER], weights=True)
+    folder = fetch(name, [CONFIG, _TOKENIZER, _TOKENIZER_CONFIG], weights=True)
     settings = read_settings(folder / CONFIG)
     if (kind := settings.get("model_type", "bert")) not in _FIRST_POSITIONS:
         raise ModelError(f"{name} is of type '{kind}'. Give a BERT or a RoBERTa.")
@@ -47,7 +49,13 @@ def load_encoder(name: str, layers: int | None = None, max_tokens: int = 512) ->
         return np.ascontiguousarray(found if "embeddings" in key else found.T, np.float32)
 
     params = bert_params(tensor, config.layers if layers is None else layers)
-    return TextEncoder(config, params, Tokenizer.from_file(str(folder / _TOKENIZER)), max_tokens)
+    if max_tokens is None and (folder / _TOKENIZER_CONFIG).exists():
+        max_tokens = read_settings(folder / _TOKENIZER_CONFIG).get("model_max_length")
+    try:
+        tokenizer = Tokenizer.from_file(str(folder / _TOKENIZER))
+    except Exception as error:  # It has no error class of its own.
+        raise ModelError(f"{folder / _TOKENIZER} is damaged: {error}.") from None
+    return TextEncoder(config, params, tokenizer, max_tokens or config.positions)
 
 
 def load_sentence_encoder(name: str) -> TextEncoder:
@@ -64,10 +72,8 @@ def load_sentence_encoder(name: str) -> TextEncoder:
         or not is_mean
         or settings.get("do_lower_case")
     ):
-        raise ModelError(
-            f"{name} does more than take the mean of its tokens. Give one that does not."
-        )
-    return load_encoder(name, max_tokens=settings.get("max_seq_length", 512))
+        raise ModelError(f"{name} must pool by the mean, with no further layer or lower-casing.")
+    return load_encoder(name, max_tokens=settings.get("max_seq_length"))
 
 
 def bert_config(settings: Mapping[str, Any], first_position: int = 0) -> BertConfig:

@@ -20,6 +20,11 @@ _SHORT_ROW, _BATCH_TOKENS = 128, 2048
 States = Float[np.ndarray, "S D"]
 
 
+class Encoded(NamedTuple):
+    tokens: list[int]
+    states: States
+
+
 class _Sequence(NamedTuple):
     tokens: list[int]
     types: list[int]
@@ -42,14 +47,14 @@ class TextEncoder:
 
     @cached_property
     def fingerprint(self) -> str:
-        """A digest of the weights in use, since a name may come to mean others."""
-        digest = 0
+        """A digest of all that is in use, since a name may come to mean another model."""
+        digest = zlib.crc32(f"{self._config}{self._tokenizer.to_str()}".encode())
         for tensor in jax.tree.leaves(self._params):
             digest = zlib.crc32(np.ascontiguousarray(tensor).data, digest)
         return f"{digest:08x}"
 
-    def states(self, texts: Sequence[str], *, leading_space: bool = False) -> list[States]:
-        """A vector for each token, the model's own marks included.
+    def encode(self, texts: Sequence[str], *, leading_space: bool = False) -> list[Encoded]:
+        """The tokens of each text and their vectors, the model's own marks included.
 
         `leading_space` lets a byte-level tokeniser spell the first word like any other.
         """
@@ -58,7 +63,8 @@ class TextEncoder:
         sequences = [encoding.ids for encoding in self._tokenizer.encode_batch(list(texts))]
         self.cut_texts += sum(len(ids) > self.max_tokens for ids in sequences)
         cut = [ids[:-1][: self.max_tokens - 1] + ids[-1:] for ids in sequences]
-        return self._encoded([_Sequence(ids, [0] * len(ids)) for ids in cut])
+        states = self._encoded([_Sequence(ids, [0] * len(ids)) for ids in cut])
+        return list(map(Encoded, cut, states))
 
     def ratings(self, pairs: Sequence[tuple[str, str]]) -> list[float]:
         """Reads each pair as one sequence, and applies the head to its first token."""

@@ -2,9 +2,10 @@
 
 import logging
 import re
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
+from numbers import Real
 from typing import Any
 
 from verbalize.errors import DataError
@@ -111,11 +112,16 @@ class _Row:
             for text in texts_in(listed_in(cell), self.origin)
         ]
         unread = self.cells.keys() - places.keys() - {columns.input, *targets}
-        plain = (
-            name for name in sorted(unread) if not isinstance(self.cells[name][0], list | tuple)
-        )
-        tags = {name: "".join(texts_in(self.cells[name][0], self.origin)) for name in plain}
+        tags = {name: ", ".join(_scalars(self.cells[name])) for name in sorted(unread)}
         return Example(tuple(facts), tuple(references), self.origin, tags)
+
+
+def _scalars(cells: list[Any]) -> Iterator[str]:
+    """A column that is not read may hold anything."""
+    for cell in cells:
+        for value in cell if isinstance(cell, list | tuple) else [cell]:
+            if isinstance(value, str | Real) and (text := str(value).strip()):
+                yield text
 
 
 def _settle(
@@ -208,7 +214,12 @@ def _grouped(
 
 
 def _as_one_input(group: list[Example]) -> Example:
-    return replace(group[0], references=tuple(text for each in group for text in each.references))
+    tags = {
+        name: ", ".join(dict.fromkeys(each.tags.get(name, "") for each in group))
+        for name in group[0].tags
+    }
+    references = tuple(text for each in group for text in each.references)
+    return replace(group[0], references=references, tags=tags)
 
 
 def _as_one_graph(group: list[Example]) -> Example:

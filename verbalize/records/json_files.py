@@ -19,16 +19,16 @@ def read_json(path: Path) -> list[Record | Example]:
     """Reads a list of records, an object whose only member is that list, or a record a line."""
     values = list(json_values(read_text(path), path))
     if len(values) == 1 and (listed := _listed(values[0][1])) is not None:
-        return [_item(each, f"{path}, record {n}") for n, each in enumerate(listed, start=1)]
+        return [item_of(each, f"{path}, record {n}") for n, each in enumerate(listed, start=1)]
     if len(values) == 1 and _is_whole_table(values[0][1]):
         raise DataError(
             f"{path} seems to hold a whole table in one object. Save it as a list of records, as "
             "pandas' to_json(orient='records') does. If it is one record, put it in [ ]."
         )
-    return [_item(value, f"{path}, line {line}") for line, value in values]
+    return [item_of(value, f"{path}, line {line}") for line, value in values]
 
 
-def _item(value: Any, origin: str) -> Record | Example:
+def item_of(value: Any, origin: str) -> Record | Example:
     return totto_example(value, origin) if is_totto(value) else record_of(value, origin)
 
 

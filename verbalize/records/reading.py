@@ -12,8 +12,8 @@ from verbalize.records.columns import ANY_COLUMNS, Columns, to_examples
 from verbalize.records.delimited import read_delimited
 from verbalize.records.examples import Example, Fact
 from verbalize.records.folders import SPLITS, Folder
-from verbalize.records.json_files import read_json
-from verbalize.records.rows import Record, column_key, record_of, texts_in
+from verbalize.records.json_files import item_of, read_json
+from verbalize.records.rows import Record, column_key, texts_in
 from verbalize.records.webnlg import read_webnlg
 
 Data = str | os.PathLike[str] | Iterable[Example | Mapping[str, Any] | str]
@@ -69,7 +69,7 @@ def read(
     else:
         where = "The data"
         items = [
-            _checked(item) if isinstance(item, Example) else record_of(item, f"Record {number}")
+            _checked(item) if isinstance(item, Example) else item_of(item, f"Record {number}")
             for number, item in enumerate(data, start=1)
         ]
     if not items:

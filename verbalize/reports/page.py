@@ -10,6 +10,7 @@ import jinja2
 
 from verbalize.errors import SettingError
 from verbalize.metrics.protocols import METRICS, spelled
+from verbalize.metrics.scorer import Scorer
 from verbalize.metrics.scoring import Comparison, GroupDifferences, GroupScores
 from verbalize.models.atomic import write_atomically
 from verbalize.reports import plots
@@ -17,26 +18,30 @@ from verbalize.reports.summaries import Result, table_of
 
 MAX_SHOWN_INPUTS = 2000
 _MAX_PLOTTED_GROUPS = 40
+_RANKED_BY = "chrf"
 
 
 def check_place(path: str | os.PathLike[str]) -> Path:
     """The ending guards against a slip that would overwrite the outputs or the data."""
     if Path(path).suffix.lower() not in (".html", ".htm"):
         raise SettingError(f"Give the report a name that ends in .html, not {path}.")
+    if Path(path).is_dir():
+        raise SettingError(f"{path} is a folder. Give the report another name.")
     return Path(path)
 
 
 def report(result: Result, path: str | os.PathLike[str]) -> Path:
     """Writes the page of a `score` or a `compare`."""
     place, is_comparison = check_place(path), isinstance(result, Comparison)
-    # One sentence's BLEU is often zero, which would tell little about the order.
-    metric = "chrf" if "chrf" in result.labels else next(iter(result.labels))
-    scores = [system.measured.scores_per_input(metric) for system in result.systems]
+    # chrF serves any single text, whereas one sentence's BLEU is often zero.
+    ranking = Scorer(_RANKED_BY)
+    scores = [
+        ranking.measure(system.texts, result.examples).scores_per_input(_RANKED_BY)
+        for system in result.systems
+    ]
     values = [b - a for a, b in zip(*scores, strict=True)] if is_comparison else scores[0]
-    order = sorted(
-        range(len(values)), key=values.__getitem__, reverse=METRICS[metric].lower_is_better
-    )
-    ranked_by = result.labels[metric] + ", B minus A" * is_comparison
+    order = sorted(range(len(values)), key=values.__getitem__)
+    ranked_by = METRICS[_RANKED_BY].label + ", B minus A" * is_comparison
     charts = {
         f"By {name}": _estimates(result, groups)
         for name, groups in result.breakdowns.items()
@@ -54,7 +59,7 @@ def report(result: Result, path: str | os.PathLike[str]) -> Path:
         table=table_of(result),
         charts={title: b64encode(svg.encode()).decode() for title, svg in charts.items()},
         ranked_by=ranked_by,
-        shown=[(n, spelled(metric, values[n])) for n in order[:MAX_SHOWN_INPUTS]],
+        shown=[(n, spelled(_RANKED_BY, values[n])) for n in order[:MAX_SHOWN_INPUTS]],
     )
     place.parent.mkdir(parents=True, exist_ok=True)
     write_atomically(place, page.encode(errors="replace"))

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from verbalize.errors import SettingError
 from verbalize.methods.features import Featurizer
 from verbalize.methods.order import ORDERS, reorder
 from verbalize.methods.pairs import Variation
@@ -35,6 +36,8 @@ class Job:
         options = options_in(filter(None, recipe.dev_options.split(",")))
         scorer = Scorer([recipe.dev_metric, "bleu", "chrf"], recipe.dev_protocol, options)
         scorer.metrics[recipe.dev_metric].check()
+        if recipe.dev_metric == "cider" and len(corpus.dev) < 2:
+            raise SettingError("CIDEr is 0 for one dev input. Give more, or another DEV_METRIC.")
         featurizer = Featurizer(base.vocabulary, recipe.max_input_tokens, recipe.max_target_tokens)
         substitution = Substitution.from_vocabulary(base.vocabulary, recipe.substitution)
         variations: list[Variation] = [ORDERS[recipe.order], substitution]

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Annotated, Literal
 
 import numpy as np
-from jaxtyping import Float
 from msgspec import Meta
 
 from verbalize.errors import SettingError
@@ -13,7 +12,7 @@ from verbalize.metrics.learned.encoding import LearnedMetric, distinct_texts
 from verbalize.records.examples import Example
 
 if TYPE_CHECKING:
-    from verbalize.models.text_encoder import TextEncoder
+    from verbalize.models.text_encoder import Encoded, TextEncoder
 
 # The layer that the authors chose for each model, and their English baseline of F at that layer.
 _PUBLISHED = {
@@ -48,7 +47,7 @@ class BertScore(LearnedMetric):
         object.__setattr__(self, "layer", layer if self.layer is None else self.layer)
 
     def signature(self, examples: Sequence[Example]) -> str:
-        model = f"model:{self.model}|weights:{self._encoder.fingerprint}|layer:{self.layer}"
+        model = f"model:{self.model}|{self._identity}|layer:{self.layer}"
         return f"{model}|measure:{self.measure}|idf:no|rescale:{'yes' if self.rescale else 'no'}"
 
     def _load(self) -> "TextEncoder":
@@ -58,24 +57,23 @@ class BertScore(LearnedMetric):
 
     def _part(self, outputs: Sequence[str], examples: Sequence[Example]) -> list[float]:
         texts = distinct_texts(outputs, examples)
-        encoded = self._encoder.states([text.strip() for text in texts], leading_space=True)
-        vectors = {
-            text: states / np.linalg.norm(states, axis=1, keepdims=True)
-            for text, states in zip(texts, encoded, strict=True)
-        }
+        encoded = self._encoder.encode([text.strip() for text in texts], leading_space=True)
+        by_text = dict(zip(texts, encoded, strict=True))
         baseline = self.rescale and _PUBLISHED[self.model][1]
         best = (
-            max(match(vectors[output], vectors[text])[self.measure] for text in example.references)
+            max(match(by_text[output], by_text[text])[self.measure] for text in example.references)
             for output, example in zip(outputs, examples, strict=True)
         )
         return [(value - baseline) / (1 - baseline) if baseline else value for value in best]
 
 
-def match(own: Float[np.ndarray, "T D"], theirs: Float[np.ndarray, "S D"]) -> dict[str, float]:
-    """The first and last tokens are the model's marks. They do not count, but can be matched."""
-    if min(len(own), len(theirs)) <= 2:
+def match(own: "Encoded", theirs: "Encoded") -> dict[str, float]:
+    """The marks that begin and end a text do not count, wherever they stand, but can be matched."""
+    rows, columns = (~np.isin(e.tokens, [e.tokens[0], e.tokens[-1]]) for e in (own, theirs))
+    if not (rows.any() and columns.any()):
         return {"precision": 0.0, "recall": 0.0, "f": 0.0}
-    cosines = own @ theirs.T
-    precision, recall = float(cosines[1:-1].max(1).mean()), float(cosines[:, 1:-1].max(0).mean())
+    lengths = np.outer(*(np.linalg.norm(each.states, axis=1) for each in (own, theirs)))
+    cosines = own.states @ theirs.states.T / lengths
+    precision, recall = float(cosines[rows].max(1).mean()), float(cosines[:, columns].max(0).mean())
     f = 2 * precision * recall / (precision + recall) if precision + recall else 0.0
     return {"precision": precision, "recall": recall, "f": f}

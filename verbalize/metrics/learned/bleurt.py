@@ -23,8 +23,8 @@ class Bleurt(LearnedMetric):
     checkpoint: str | None = None
 
     def signature(self, examples: Sequence[Example]) -> str:
-        name, encoder = Path(self.checkpoint or "").resolve().name, self._encoder
-        return f"model:{name}|weights:{encoder.fingerprint}|length:{encoder.max_tokens}|refs:mean"
+        name = Path(self.checkpoint or "").resolve().name
+        return f"model:{name}|{self._identity}|refs:mean"
 
     def _load(self) -> "TextEncoder":
         if self.checkpoint is None:

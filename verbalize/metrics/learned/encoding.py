@@ -36,6 +36,12 @@ class LearnedMetric(MeanMetric):
             return self._load()
         except (ModelError, MissingExtraError) as error:
             raise UnavailableError(str(error)) from None
+        except (KeyError, TypeError, AttributeError) as error:
+            raise UnavailableError(f"The model's settings are damaged: {error!r}.") from None
+
+    @property
+    def _identity(self) -> str:
+        return f"digest:{self._encoder.fingerprint}|length:{self._encoder.max_tokens}"
 
     def check(self) -> None:
         _ = self._encoder

@@ -21,7 +21,7 @@ class SentenceBert(LearnedMetric):
     model: str = "sentence-transformers/bert-base-nli-mean-tokens"
 
     def signature(self, examples: Sequence[Example]) -> str:
-        return f"model:{self.model}|weights:{self._encoder.fingerprint}|pool:mean|refs:max"
+        return f"model:{self.model}|{self._identity}|pool:mean|refs:max"
 
     def _load(self) -> "TextEncoder":
         from verbalize.models.bert_import import load_sentence_encoder
@@ -30,7 +30,7 @@ class SentenceBert(LearnedMetric):
 
     def _part(self, outputs: Sequence[str], examples: Sequence[Example]) -> list[float]:
         texts = distinct_texts(outputs, examples)
-        means = [states.mean(0) for states in self._encoder.states([t.strip() for t in texts])]
+        means = [each.states.mean(0) for each in self._encoder.encode([t.strip() for t in texts])]
         vectors = {t: mean / np.linalg.norm(mean) for t, mean in zip(texts, means, strict=True)}
         return [
             max(float(vectors[output] @ vectors[text]) for text in example.references)
