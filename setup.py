@@ -48,6 +48,7 @@ setup(
         "sacrebleu>=2.5,<3",
         "sacremoses>=0.1.1",
         "safetensors>=0.5",
+        "scipy>=1.13",
         "sentencepiece>=0.2.1",
         "tensorboardX>=2.6.4",
         "text-unidecode>=1.3",

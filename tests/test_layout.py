@@ -14,6 +14,7 @@ LAYERS = [
         "models",
         "flax_models",
         "methods",
+        "checks",
         "text",
     ),
     *("records", "hosts", "machine", "progress", "errors"),

@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from verbalize.decoding.generator import Generator as Generator
-    from verbalize.decoding.generator import Output as Output
     from verbalize.decoding.generator import load as load
+    from verbalize.decoding.outputs import Output as Output
     from verbalize.decoding.strategies import Beam as Beam
     from verbalize.decoding.strategies import Sampling as Sampling
     from verbalize.errors import VerbalizeError as VerbalizeError
@@ -33,7 +33,7 @@ _HOMES = {
     "Example": "records.examples",
     "Fact": "records.examples",
     "Generator": "decoding.generator",
-    "Output": "decoding.generator",
+    "Output": "decoding.outputs",
     "Recipe": "training.recipe",
     "Sampling": "decoding.strategies",
     "VerbalizeError": "errors",

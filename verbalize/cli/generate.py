@@ -29,7 +29,10 @@ def generate(
     top_p: Annotated[float | None, Option(help="Sample from this much probability.")] = None,
     seed: Annotated[int, Option(min=0, help="Seeds sampling and shuffling.")] = 0,
     prefix: Annotated[str, Option(metavar="TEXT", help="Begin every text with this.")] = "",
-    order: Annotated[str, Option(help="Of the facts: file or shuffled.")] = "file",
+    order: Annotated[
+        str | None, Option(help="Of the facts: planned, file or shuffled. By default the model's.")
+    ] = None,
+    revise: Annotated[bool, Option(help="Try again where the checks find a fault.")] = True,
     target: options.Target = None,
     source: options.Input = None,
     ignore: options.Ignore = None,
@@ -61,6 +64,7 @@ def generate(
             strategy,
             prefix=prefix,
             order=order,
+            revise=revise,
             columns=options.columns_of(target, source, ignore),
             max_input_tokens=max_input_tokens,
             max_output_tokens=max_output_tokens,
@@ -72,9 +76,16 @@ def generate(
         if n_best > 1:
             line["alternatives"] = [_fields(other) for other in output.alternatives[: n_best - 1]]
         print(json.dumps(line, ensure_ascii=False))
+    if flagged := sum(bool(output.unsupported or output.missing) for output in outputs):
+        log.warning(
+            "%d of %d texts list something as unsupported or missing.", flagged, len(outputs)
+        )
     if cut := sum(output.truncated for output in outputs):
         log.warning("%d texts were cut at the output limit. See --max-output-tokens.", cut)
 
 
 def _fields(output: "Output") -> dict[str, Any]:
-    return {"text": output.text, "truncated": output.truncated, "score": round(output.score, 4)}
+    fields = {
+        name: getattr(output, name) for name in ("text", "unsupported", "missing", "truncated")
+    }
+    return fields | {"score": round(output.score, 4)}

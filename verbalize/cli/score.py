@@ -26,7 +26,8 @@ Metrics = Annotated[
     Option(
         help="Separated by commas: bleu, chrf, ter, nist, meteor, rouge_l (COCO's), cider, rouge1, "
         "rouge2, rougeL (rouge-score's), rougeLsum, parent, parent_precision, parent_recall, "
-        "bertscore, sbert, bleurt. By default those of the protocol."
+        "bertscore, sbert, bleurt, unsupported, unsupported_numbers, missing. By default those of "
+        "the protocol, with unsupported and missing."
     ),
 ]
 Protocol = Annotated[str, Option(help="default, webnlg-2017, lower-split, e2e or totto.")]

@@ -2,12 +2,15 @@
 
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from verbalize import machine
 from verbalize.decoding.engine import Engine, Request, Settings
+from verbalize.decoding.outputs import Output, checked
+from verbalize.decoding.revising import Brief, Drafts, Reviser
 from verbalize.decoding.search import Hypotheses
 from verbalize.decoding.strategies import Beam, Strategy
 from verbalize.errors import ModelError, SettingError
@@ -24,17 +27,6 @@ DEFAULT_STRATEGY = Beam(4)
 MAX_OUTPUT_TOKENS = 4096
 
 
-@dataclass(frozen=True)
-class Output:
-    text: str
-    truncated: bool
-    """Whether the text was cut at the output limit."""
-    score: float
-    """The log-probability, divided by the length penalty."""
-    alternatives: tuple["Output", ...] = ()
-    """The other beams or samples, best first."""
-
-
 class Generator:
     """A model that is ready to write. Keep one for many calls: loading takes a second."""
 
@@ -49,20 +41,25 @@ class Generator:
         strategy: Strategy = DEFAULT_STRATEGY,
         *,
         prefix: str | Sequence[str] | None = None,
-        order: str = "file",
+        order: str | None = None,
+        revise: bool = True,
         columns: Columns = ANY_COLUMNS,
         max_input_tokens: int | None = None,
         max_output_tokens: int | None = None,
         seed: int = 0,
         report: Report = lambda share, remark: None,
     ) -> list[Output]:
-        """One output per input, in order. `prefix` begins every text, or is one per input."""
+        """One output per input, in order. `prefix` begins every text, or is one per input.
+
+        `order` is by default the one that the model was trained for. Without `revise`, and when
+        sampling, the search's own best text is given, whatever the checks find in it.
+        """
         if not hasattr(strategy, "propose"):
             raise SettingError(f"A strategy is a Beam or a Sampling, not {strategy!r}.")
         if (seed := int(seed)) < 0:
             raise SettingError(f"A seed is 0 or more, not {seed}.")
         examples = read(data, columns, trained=self.usage.columns).examples
-        examples = reorder(examples, order, seed, "test")
+        examples = reorder(examples, order or self.usage.order, seed, "test", self.usage.planner)
         limit = self.usage.max_output_tokens if max_output_tokens is None else max_output_tokens
         if not 1 <= limit <= MAX_OUTPUT_TOKENS:
             raise SettingError(f"The output limit is 1 to {MAX_OUTPUT_TOKENS} tokens, not {limit}.")
@@ -72,25 +69,40 @@ class Generator:
         features = Featurizer(
             self.vocabulary, max_input_tokens or self.usage.max_input_tokens, limit
         )
+        write = partial(self._write, features=features, settings=Settings(strategy, limit, seed))
+        briefs, checker = list(map(Brief, examples, prefixes)), self.usage.checker
+        drafts = write(briefs, report=report)
+        if revise and not strategy.independent:
+            reviser = Reviser(partial(write, report=_revising(report)), checker, self.usage.planner)
+            drafts = reviser.revised(briefs, drafts)
+        else:
+            pairs = zip(examples, drafts, strict=True)
+            drafts = [[checked(each, example, checker) for each in own] for example, own in pairs]
+        return [replace(best, alternatives=tuple(others)) for best, *others in drafts]
+
+    def _write(
+        self, briefs: Sequence[Brief], features: Featurizer, settings: Settings, report: Report
+    ) -> list[Drafts]:
+        if not briefs:
+            return []
         requests = [
-            Request(features.source(example.facts, example.origin), self.vocabulary.encode(text))
-            for example, text in zip(examples, prefixes, strict=True)
+            Request(features.source(example.facts, example.origin), self.vocabulary.encode(prefix))
+            for example, prefix in briefs
         ]
-        if (longest := max(len(request.prefix) for request in requests)) >= limit:
+        if (longest := max(len(request.prefix) for request in requests)) >= settings.limit:
             raise SettingError(
-                f"A prefix has {longest} tokens, but the output limit is {limit}. "
+                f"A prefix has {longest} tokens, but the output limit is {settings.limit}. "
                 "Raise --max-output-tokens."
             )
-        outputs: dict[int, Output] = {}
-        settings = Settings(strategy, limit, seed)
+        drafts: dict[int, Drafts] = {}
         total_tokens, done_tokens = sum(len(request.source) for request in requests), 0
         for place, found in self._engine.answer(dict(enumerate(requests)), settings):
-            outputs[place] = self._output(found)
+            drafts[place] = self._drafts(found)
             done_tokens += len(requests[place].source)
-            report(done_tokens / total_tokens, f"{len(outputs)} of {len(requests)} inputs")
-        return [outputs[place] for place in range(len(requests))]
+            report(done_tokens / total_tokens, f"{len(drafts)} of {len(requests)} inputs")
+        return [drafts[place] for place in range(len(requests))]
 
-    def _output(self, found: Hypotheses) -> Output:
+    def _drafts(self, found: Hypotheses) -> Drafts:
         texts = [
             Output(self.vocabulary.decode(ids), END_ID not in ids, score)
             for ids, score in zip(found.tokens.tolist(), found.scores.tolist(), strict=True)
@@ -98,8 +110,11 @@ class Generator:
         ]
         if not texts:
             raise ModelError("The model gives no text a finite score. Its weights are damaged.")
-        best, *others = texts
-        return Output(best.text, best.truncated, best.score, tuple(others))
+        return texts
+
+
+def _revising(report: Report) -> Report:
+    return lambda share, remark: report(1, f"revising {remark}")
 
 
 def load(model: str | os.PathLike[str], precision: str = "auto") -> Generator:

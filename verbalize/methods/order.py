@@ -9,7 +9,10 @@ import numpy as np
 
 from verbalize.errors import choose
 from verbalize.methods.pairs import Chance, Pair, Variation
+from verbalize.methods.planning import NO_PLANNER, Planner, as_told
 from verbalize.records.examples import Example
+
+PLANNED = "planned"
 
 
 def shuffle_facts(pair: Pair, rng: np.random.Generator) -> Pair:
@@ -20,14 +23,20 @@ ORDERS: dict[str, Variation] = {
     "file": lambda pair, chance: pair,
     "shuffled": lambda pair, chance: shuffle_facts(pair, chance.once("order")),
     "shuffled_each_epoch": lambda pair, chance: shuffle_facts(pair, chance.each_epoch("order")),
+    # In training the reference is the plan, so the model learns to follow one.
+    PLANNED: lambda pair, chance: pair._replace(facts=as_told(pair)),
 }
 
 
-def reorder(examples: Iterable[Example], order: str, seed: int, split: str) -> list[Example]:
+def reorder(
+    examples: Iterable[Example], order: str, seed: int, split: str, planner: Planner = NO_PLANNER
+) -> list[Example]:
     """Orders inputs for evaluation. Seeded by its facts, an input's order is its own affair."""
     arrange = choose("order", order, ORDERS)
 
     def arranged(example: Example) -> Example:
+        if order == PLANNED:
+            return replace(example, facts=planner.plans(example.facts)[0])
         chance = Chance(seed, split, zlib.crc32(json.dumps(example.facts).encode()))
         return replace(example, facts=arrange(Pair(example.facts, "", ""), chance).facts)
 

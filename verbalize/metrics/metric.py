@@ -32,6 +32,8 @@ class Metric(ABC):
     decimals: ClassVar[int] = 2
     weighs_by_corpus: ClassVar[bool] = False
     """Whether a row depends on the other inputs' references, so that a subset needs its own."""
+    reads_as_written: ClassVar[bool] = False
+    """Whether it sees the texts as they are, whatever the protocol."""
 
     def check(self) -> None:  # noqa: B027
         """Raises `UnavailableError` if something that it needs is absent."""

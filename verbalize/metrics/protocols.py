@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from text_unidecode import unidecode
 
 from verbalize.metrics.cider import Cider
+from verbalize.metrics.faithfulness import Missing, Unsupported, UnsupportedNumbers
 from verbalize.metrics.learned.bertscore import BertScore
 from verbalize.metrics.learned.bleurt import Bleurt
 from verbalize.metrics.learned.sbert import SentenceBert
@@ -39,7 +40,11 @@ METRICS: dict[str, type[Metric]] = {
     "bertscore": BertScore,
     "sbert": SentenceBert,
     "bleurt": Bleurt,
+    "unsupported": Unsupported,
+    "unsupported_numbers": UnsupportedNumbers,
+    "missing": Missing,
 }
+FAULT_RATES = "unsupported", "missing"
 
 
 def spelled(metric: str, value: float) -> str:
@@ -63,6 +68,10 @@ class ScoringProtocol:
     preparation: Preparation = field(default_factory=Preparation)
     exceptions: Mapping[str, Preparation] = field(default_factory=dict)
     """For the metrics that see other texts."""
+
+    def preparation_for(self, metric: str) -> Preparation:
+        usual = Preparation() if METRICS[metric].reads_as_written else self.preparation
+        return self.exceptions.get(metric, usual)
 
 
 def _lower_and_split(text: str) -> str:

@@ -90,8 +90,7 @@ class Scorer:
         def prepared(how: Preparation) -> Texts:
             return Texts(list(map(how.output, outputs)), list(map(how.example, examples)))
 
-        usual, exceptions = self._rules.preparation, self._rules.exceptions
-        texts = {name: prepared(exceptions.get(name, usual)) for name in self.metrics}
+        texts = {name: prepared(self._rules.preparation_for(name)) for name in self.metrics}
         rows, unavailable = {}, {}
         for name, metric in self.metrics.items():
             try:

@@ -8,9 +8,10 @@ from typing import Any, Generic, TypeVar
 
 import msgspec
 
-from verbalize.errors import SettingError
+from verbalize.errors import SettingError, choose
 from verbalize.metrics.groups import SUBSET, groups_by
 from verbalize.metrics.outputs import Outputs, read_examples, texts_for
+from verbalize.metrics.protocols import FAULT_RATES, PROTOCOLS
 from verbalize.metrics.resampling import Interval, bootstrap, interval, p_value
 from verbalize.metrics.scorer import Measurement, Scorer
 from verbalize.records.columns import ANY_COLUMNS, Columns
@@ -116,7 +117,8 @@ def score(
         }
         return GroupScores(measured.inputs, measured.scores, intervals)
 
-    scorer, examples = Scorer(metrics, protocol, options), read_examples(data, columns)
+    examples = read_examples(data, columns)
+    scorer = Scorer(metrics or _usual_metrics(protocol, examples), protocol, options)
     return Scores(**_analyse(scorer, {"output": outputs}, examples, by, summary))
 
 
@@ -146,7 +148,8 @@ def compare(
             differences[name] = Difference(one, other, other - one, interval(others - ones), chance)
         return GroupDifferences(first.inputs, differences)
 
-    scorer, examples = Scorer(metrics, protocol, options), read_examples(data, columns)
+    examples = read_examples(data, columns)
+    scorer = Scorer(metrics or _usual_metrics(protocol, examples), protocol, options)
     return Comparison(**_analyse(scorer, {"A": a, "B": b}, examples, by, summary))
 
 
@@ -186,6 +189,11 @@ def _analyse(
         ],
         "examples": examples,
     }
+
+
+def _usual_metrics(protocol: str, examples: Sequence[Example]) -> tuple[str, ...]:
+    has_inputs = all(example.facts for example in examples)
+    return choose("protocol", protocol, PROTOCOLS).metrics + FAULT_RATES * has_inputs
 
 
 def _name_of(outputs: Outputs) -> str | None:

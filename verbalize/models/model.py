@@ -7,7 +7,9 @@ from typing import Any
 import numpy as np
 from flax.traverse_util import flatten_dict
 
+from verbalize.checks.checker import Checker
 from verbalize.flax_models.t5 import T5Config
+from verbalize.methods.planning import Planner
 from verbalize.records.columns import Columns
 from verbalize.text.vocabulary import Vocabulary
 
@@ -23,6 +25,9 @@ class Usage:
     max_output_tokens: int = 256
     output_ratio: float = 1.0
     """The usual output tokens per input token. It sizes buffers and cuts nothing."""
+    order: str = "file"
+    checker: Checker = field(default_factory=Checker)
+    planner: Planner = field(default_factory=Planner)
 
 
 @dataclass(frozen=True)

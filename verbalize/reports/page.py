@@ -3,16 +3,20 @@
 import os
 from base64 import b64encode
 from collections.abc import Mapping
+from functools import partial
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
 import jinja2
 
+from verbalize.checks.checker import Checker
 from verbalize.errors import SettingError
 from verbalize.metrics.protocols import METRICS, spelled
 from verbalize.metrics.scorer import Scorer
 from verbalize.metrics.scoring import Comparison, GroupDifferences, GroupScores
 from verbalize.models.atomic import write_atomically
+from verbalize.records.examples import Example
 from verbalize.reports import plots
 from verbalize.reports.summaries import Result, table_of
 
@@ -59,11 +63,21 @@ def report(result: Result, path: str | os.PathLike[str]) -> Path:
         table=table_of(result),
         charts={title: b64encode(svg.encode()).decode() for title, svg in charts.items()},
         ranked_by=ranked_by,
+        marked=partial(_marked, Checker.fit(result.examples)),
         shown=[(n, spelled(_RANKED_BY, values[n])) for n in order[:MAX_SHOWN_INPUTS]],
     )
     place.parent.mkdir(parents=True, exist_ok=True)
     write_atomically(place, page.encode(errors="replace"))
     return place
+
+
+def _marked(checker: Checker, example: Example, text: str) -> tuple[list[str], list[str]]:
+    """The text in pieces, of which every second is unsupported, and the values that it misses."""
+    if not example.facts:
+        return [text], []
+    found = checker.check(example, text)
+    cuts = [0, *(end for claim in found.unsupported for end in claim.span), len(text)]
+    return [text[start:end] for start, end in pairwise(cuts)], found.missing
 
 
 def _estimates(result: Result, groups: Mapping[str, Any]) -> str:

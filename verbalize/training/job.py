@@ -5,10 +5,12 @@ from typing import Any
 
 import numpy as np
 
+from verbalize.checks.checker import Checker
 from verbalize.errors import SettingError
 from verbalize.methods.features import Featurizer
-from verbalize.methods.order import ORDERS, reorder
+from verbalize.methods.order import ORDERS, PLANNED, reorder
 from verbalize.methods.pairs import Variation
+from verbalize.methods.planning import Planner
 from verbalize.methods.substitution import Substitution
 from verbalize.metrics.scorer import Scorer, options_in
 from verbalize.models.model import Model, Usage
@@ -42,7 +44,8 @@ class Job:
         substitution = Substitution.from_vocabulary(base.vocabulary, recipe.substitution)
         variations: list[Variation] = [ORDERS[recipe.order], substitution]
         stream = Stream(corpus.pairs_in, featurizer, variations, recipe.batch_size, recipe.seed)
-        dev = reorder(corpus.dev, recipe.dev_order, recipe.seed, "dev")
+        planner = Planner.fit(stream.first.pairs)
+        dev = reorder(corpus.dev, recipe.dev_order, recipe.seed, "dev", planner)
         for example in dev:
             featurizer.source(example.facts, example.origin)
         sources, targets = np.array([(len(s), len(t)) for s, t in stream.first.plain]).T
@@ -51,6 +54,9 @@ class Job:
             recipe.max_input_tokens,
             max_output_tokens=min(max(_LEAST_OUTPUT_TOKENS, 2 * int(targets.max())), 4096),
             output_ratio=round(float(targets.sum() / sources.sum()), 2),
+            order=PLANNED if recipe.order == PLANNED else "file",
+            checker=Checker.fit(corpus.train),
+            planner=planner,
         )
         identity = recipe.identity() | {
             "starting weights": base.fingerprint(),

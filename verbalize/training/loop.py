@@ -97,7 +97,11 @@ class Loop:
         """Returns whether the present weights are the best so far."""
         job, began = self._job, self._seconds()
         generator = Generator(replace(job.model, params=self._state.weights), job.recipe.precision)
-        texts = [output.text for output in generator.generate(job.dev, Beam(1))]
+        # The dev inputs are in their order already.
+        texts = [
+            output.text
+            for output in generator.generate(job.dev, Beam(1), order="file", revise=False)
+        ]
         with hosts.together():
             measured = job.scorer.measure(texts, job.dev)
             if reason := measured.unavailable.get(metric := job.recipe.dev_metric):

@@ -1,0 +1,1 @@
+"""Whether a text keeps to its facts. The rules are those of English, and need no model."""

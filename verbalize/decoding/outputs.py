@@ -1,0 +1,27 @@
+"""A written text, with what the checks found in it."""
+
+from dataclasses import dataclass, replace
+
+from verbalize.checks.checker import Checker
+from verbalize.records.examples import Example
+
+
+@dataclass(frozen=True)
+class Output:
+    text: str
+    truncated: bool
+    """Whether the text was cut at the output limit."""
+    score: float
+    """The log-probability, divided by the length penalty."""
+    unsupported: tuple[str, ...] = ()
+    """Its names and numbers that the input lacks."""
+    missing: tuple[str, ...] = ()
+    """The input's values that it does not mention."""
+    alternatives: tuple["Output", ...] = ()
+    """The other texts that were written, best first."""
+
+
+def checked(output: Output, example: Example, checker: Checker) -> Output:
+    found = checker.check(example, output.text)
+    claims = tuple(dict.fromkeys(claim.text for claim in found.unsupported))
+    return replace(output, unsupported=claims, missing=tuple(sorted(found.missing)))

@@ -1,0 +1,96 @@
+"""Checks each text against its facts, and tries again where it fails.
+
+Only flagged inputs cost more: first the other beams, then other orders, then the facts in halves.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+from verbalize.checks.checker import Checker
+from verbalize.checks.mending import mended
+from verbalize.decoding.outputs import Output, checked
+from verbalize.methods.planning import Planner
+from verbalize.records.examples import Example, Fact
+
+_OTHER_ORDERS, _MOST_HALVINGS = 2, 2
+
+
+class Brief(NamedTuple):
+    """An input with its facts in the order in which the model reads them."""
+
+    example: Example
+    prefix: str = ""
+
+    def of(self, facts: Sequence[Fact]) -> "Brief":
+        return self._replace(example=replace(self.example, facts=tuple(facts)))
+
+
+Drafts = list[Output]
+
+
+@dataclass(frozen=True)
+class Reviser:
+    write: Callable[[Sequence[Brief]], list[Drafts]]
+    checker: Checker
+    planner: Planner
+
+    def revised(self, briefs: Sequence[Brief], drafts: Sequence[Drafts]) -> list[Drafts]:
+        """For each input all that was written, the most faithful first."""
+        ranked = list(map(self._ranked, briefs, drafts))
+        retries = [
+            (place, briefs[place].of(plan))
+            for place in _flagged(ranked)
+            for plan in self._other_orders(briefs[place].example.facts)
+        ]
+        for (place, _), more in zip(retries, self.write([b for _, b in retries]), strict=True):
+            ranked[place] = self._ranked(briefs[place], ranked[place] + more)
+        return self._with_halves(briefs, ranked, _MOST_HALVINGS)
+
+    def _other_orders(self, facts: tuple[Fact, ...]) -> list[tuple[Fact, ...]]:
+        plans = self.planner.plans(facts, _OTHER_ORDERS + 1)
+        return [plan for plan in plans if plan != facts][:_OTHER_ORDERS]
+
+    def _with_halves(
+        self, briefs: Sequence[Brief], ranked: list[Drafts], depth: int
+    ) -> list[Drafts]:
+        halves = {place: _halves(briefs[place]) for place in _flagged(ranked) if depth}
+        if not (parts := [half for pair in halves.values() for half in pair]):
+            return ranked
+        first = list(map(self._ranked, parts, self.write(parts)))
+        texts = (drafts[0] for drafts in self._with_halves(parts, first, depth - 1))
+        for place in filter(halves.get, halves):
+            one, other = next(texts), next(texts)
+            # Its score is the lowest, so that it wins only by having fewer faults.
+            score = min(each.score for each in (one, other, *ranked[place]))
+            joined = Output(f"{one.text} {other.text}", one.truncated or other.truncated, score)
+            ranked[place] = self._ranked(briefs[place], [*ranked[place], joined])
+        return ranked
+
+    def _ranked(self, brief: Brief, drafts: Drafts) -> Drafts:
+        distinct: dict[str, Output] = {}
+        for draft in sorted(drafts, key=lambda each: -each.score):
+            text = mended(brief.example, draft.text, self.checker, len(brief.prefix))
+            distinct.setdefault(
+                text, checked(replace(draft, text=text), brief.example, self.checker)
+            )
+        return sorted(distinct.values(), key=_faults)
+
+
+def _faults(output: Output) -> tuple[bool, int, int]:
+    """A wrong number is worse than any count of doubtful names and lost values."""
+    numbers = sum(any(map(str.isdigit, claim)) for claim in output.unsupported)
+    return output.truncated, numbers, len(output.unsupported) + len(output.missing)
+
+
+def _flagged(ranked: Sequence[Drafts]) -> list[int]:
+    return [place for place, drafts in enumerate(ranked) if any(_faults(drafts[0]))]
+
+
+def _halves(brief: Brief) -> tuple[Brief, ...]:
+    """Only a triple says what it is about. Half of a row would be about nothing."""
+    facts = brief.example.facts
+    if len(facts) < 2 or not all(fact.subject for fact in facts):
+        return ()
+    middle = (len(facts) + 1) // 2
+    return brief.of(facts[:middle]), brief.of(facts[middle:])._replace(prefix="")
