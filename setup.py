@@ -23,7 +23,7 @@ setup(
     license="Apache-2.0",
     python_requires=">=3.11",
     packages=find_packages(include=["verbalize", "verbalize.*"]),
-    package_data={"verbalize": ["py.typed", "gin/*.gin", "reports/*.html"]},
+    package_data={"verbalize": ["py.typed", "gin/*.gin", "reports/*.html", "studies/*.csv"]},
     include_package_data=False,
     entry_points={"console_scripts": ["verbalize = verbalize.cli.main:main"]},
     install_requires=[

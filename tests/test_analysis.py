@@ -152,7 +152,7 @@ def test_the_commands_print_json_and_write_reports(run, file):
     assert json.loads(printed) == json.loads(json.dumps(compare(a, b, rows, by="floor").as_json()))
     assert "B minus A" in page.read_text()
     printed = run("score", first, data, "--intervals", "--json", "--option=bleu.case=lower")[1]
-    assert set(json.loads(printed)["intervals"]) == {"bleu", "chrf"}
+    assert set(json.loads(printed)["intervals"]) == {"bleu", "chrf", "unsupported", "missing"}
     assert "|case:lower|" in json.loads(printed)["signatures"]["bleu"]
     status, _, message = run("score", first, data, "--report", second)
     assert (status, second.read_text()) == (1, "\n".join(b))

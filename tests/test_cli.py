@@ -20,10 +20,11 @@ def test_train_generate_and_score_fit_together(run, tiny_run, file, tmp_path):
     lines = [json.loads(line) for line in printed.splitlines()]
     assert (status, len(lines)) == (0, 12)
     assert "not trained on" not in messages
-    assert all(line["score"] >= line["alternatives"][0]["score"] for line in lines)
+    assert all(line["text"] != line["alternatives"][0]["text"] for line in lines)
+    assert all({"unsupported", "missing", "truncated"} < line.keys() for line in lines)
 
     status, printed, _ = run("score", file("out.jsonl", printed), data, *columns, "--json")
-    assert set(json.loads(printed)["scores"]) == {"bleu", "chrf"}
+    assert set(json.loads(printed)["scores"]) == {"bleu", "chrf", "unsupported", "missing"}
     assert json.loads(printed)["scores"]["chrf"] > 0
 
 

@@ -17,7 +17,7 @@ def test_transformers_writes_our_texts_from_an_exported_folder(tiny_run, cafes, 
     tokenizer = transformers.AutoTokenizer.from_pretrained(folder)
     model = transformers.AutoModelForSeq2SeqLM.from_pretrained(folder)
     ids = model.generate(**tokenizer(inputs, padding=True, return_tensors="pt"))
-    ours = verbalize.load(tiny_run.folder, "float32").generate(rows)
+    ours = verbalize.load(tiny_run.folder, "float32").generate(rows, revise=False)
     assert tokenizer.batch_decode(ids, skip_special_tokens=True) == [each.text for each in ours]
 
 
@@ -25,7 +25,7 @@ def test_ctranslate2_writes_our_texts_from_an_exported_folder(tiny_run, tmp_path
     folder = verbalize.export(tiny_run.folder, tmp_path / "out")
     examples = [example for example, _ in tiny_run.held_out]
     generator = verbalize.load(tiny_run.folder, "float32")
-    ours = generator.generate(examples, verbalize.Beam(1))
+    ours = generator.generate(examples, verbalize.Beam(1), revise=False)
     shown = verbalize.inspect(examples, model=tiny_run.folder, show=len(examples)).examples
     tokenizer = transformers.AutoTokenizer.from_pretrained(folder)
     sources = [tokenizer.convert_ids_to_tokens(tokenizer.encode(each["input"])) for each in shown]

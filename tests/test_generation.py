@@ -49,7 +49,9 @@ def test_cached_beam_scores_are_those_of_an_uncached_pass(model, generator, exam
     featurizer = Featurizer(model.vocabulary, 512, 512)
     loss = jax.jit(summed_loss, static_argnums=0)
     matches = []
-    for example, output in zip(examples, generator.generate(examples, Beam(4)), strict=True):
+    for example, output in zip(
+        examples, generator.generate(examples, Beam(4), revise=False), strict=True
+    ):
         for each in output, *output.alternatives:
             features = Features(
                 featurizer.source(example.facts, ""), featurizer.target(each.text, "")
@@ -70,8 +72,8 @@ def test_texts_that_outgrow_their_buffer_come_out_whole(model, generator, exampl
 
 
 def test_an_output_that_hits_the_limit_is_marked(generator, examples):
-    whole = generator.generate(examples, Beam(1))
-    cut = generator.generate(examples, Beam(1), max_output_tokens=5)
+    whole = generator.generate(examples, Beam(1), revise=False)
+    cut = generator.generate(examples, Beam(1), max_output_tokens=5, revise=False)
     assert sum(output.truncated for output in whole) < len(whole) / 2
     assert all(c.truncated and w.text.startswith(c.text) for c, w in zip(cut, whole, strict=True))
 
@@ -112,7 +114,9 @@ def test_samples_change_with_the_seed_only(generator, examples):
 def test_fifty_lengths_take_few_compilations(generator):
     before = engine._run._cache_size()
     for words in range(1, 51):
-        generator.generate([{"name": "Mill " * (2 * words)}], Beam(1), max_output_tokens=8)
+        generator.generate(
+            [{"name": "Mill " * (2 * words)}], Beam(1), max_output_tokens=8, revise=False
+        )
     assert 1 <= engine._run._cache_size() - before <= 4
 
 

@@ -7,6 +7,7 @@ LAYERS = [
     *(
         "cli",
         "tasks",
+        "studies",
         "reports",
         "training",
         "decoding",

@@ -2,6 +2,7 @@
 
 import csv
 import random
+import re
 import shutil
 from statistics import fmean
 
@@ -99,7 +100,9 @@ def test_the_rouge_family_equals_rouge_score(corpus):
 @given(CORPORA, st.randoms())
 def test_the_order_of_the_inputs_does_not_matter(corpus, rng):
     shuffled = rng.sample(corpus, len(corpus))
-    names = [name for name in PLAIN if "parent" not in name]  # The rows' numbers are its facts.
+    names = [
+        name for name in PLAIN if not re.match("parent|unsupported|missing", name)
+    ]  # The rows' numbers are its facts.
     first, second = (scores(*zip(*each, strict=True), names) for each in (corpus, shuffled))
     assert first == pytest.approx(second)
 
@@ -199,7 +202,7 @@ def test_the_totto_protocol_gives_the_published_scores(real_data):
         (result.subsets["non-overlap"], (58.3, 71.35, 83.17, 62.56)),
     ]:
         assert found.pop("bleu") == pytest.approx(bleu, abs=0.05)
-        assert list(found.values()) == pytest.approx(parent, abs=0.005)
+        assert list(found.values())[:3] == pytest.approx(parent, abs=0.005)
 
 
 def test_the_webnlg_protocol_gives_what_the_organisers_scripts_give(real_data):

@@ -102,7 +102,9 @@ def test_references_alone_are_one_a_line_or_a_block_for_each_input(file):
         ("a b c x\r\ne f g h\r\n\r\n", [["a b c x"], ["e f g h"]]),
         ("a b\na b c x\n\n\ne f g h\n", [["a b", "a b c x"], ["e f g h"]]),
     ]:
-        assert score(outputs, file("refs.txt", text)) == score(outputs, data_of(*references))
+        assert score(outputs, file("refs.txt", text)) == score(
+            outputs, data_of(*references), metrics="bleu,chrf"
+        )
 
 
 def test_totto_tables_are_read_with_their_spans(file):

@@ -161,7 +161,9 @@ TEXTS = [
 def test_pretrained_models_write_what_transformers_writes(name, parameters, strategy):
     model = load_model(name)
     assert sum(leaf.size for leaf in jax.tree.leaves(model.params)) == parameters
-    outputs = verbalize.Generator(model, "float32").generate(TEXTS, strategy, max_output_tokens=20)
+    outputs = verbalize.Generator(model, "float32").generate(
+        TEXTS, strategy, max_output_tokens=20, revise=False
+    )
 
     features = Featurizer(model.vocabulary, 64, 64)
     source = padded([features.source([verbalize.Fact("", "", text)], "") for text in TEXTS], 0)

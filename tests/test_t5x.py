@@ -78,7 +78,12 @@ def test_both_runners_take_the_same_steps(trained, folder, cafes):
 
 def test_t5x_evaluates_and_infers_what_we_generate(trained, folder, tiny_run):
     checkpoint, dev = trained / "checkpoint_3", [example for example, _ in tiny_run.held_out]
-    texts = [o.text for o in verbalize.load(checkpoint, "float32").generate(dev, verbalize.Beam(1))]
+    texts = [
+        o.text
+        for o in verbalize.load(checkpoint, "float32").generate(
+            dev, verbalize.Beam(1), revise=False
+        )
+    ]
     given = {"CHECKPOINT_PATH": str(checkpoint), "utils.DatasetConfig.split": "validation"}
     t5x(folder, "eval", "t5x_eval.gin", EVAL_OUTPUT_DIR=f"{folder}/eval", **given)
     scores = json.loads((folder / "eval/inference_eval/cafes-metrics.jsonl").read_text())

@@ -73,7 +73,10 @@ def test_the_evaluator_scores_webnlg_against_all_references(real_data, t5_vocabu
         compute_metrics=True,
         predict_fn=lambda dataset: list(enumerate(padded)),
     )
-    assert scores.result()["verbalize_webnlg_default"] == verbalize.score(outputs, unseen).scores
+    assert (
+        scores.result()["verbalize_webnlg_default"]
+        == verbalize.score(outputs, unseen, metrics="bleu,chrf").scores
+    )
 
 
 def test_any_metrics_serve_the_evaluator(register, tiny_run):
@@ -125,5 +128,7 @@ def test_the_t5x_model_keeps_its_contract_and_agrees_with_ours(register, cafes, 
     np.testing.assert_allclose(-scores.sum(), total, rtol=1e-5)
 
     ids = jax.jit(model.predict_batch)(params, batch_of(task, "validation", 8, packed=False))
-    outputs = verbalize.load(tiny_run.folder, "float32").generate(job.dev[:8], verbalize.Beam(1))
+    outputs = verbalize.load(tiny_run.folder, "float32").generate(
+        job.dev[:8], verbalize.Beam(1), revise=False
+    )
     assert list(map(model.output_vocabulary.decode, ids.tolist())) == [o.text for o in outputs]

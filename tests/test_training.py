@@ -36,9 +36,9 @@ def test_a_tiny_model_learns_and_its_folder_stands_alone(tiny_run, tmp_path):
     for name in "verbalize.json", "weights.safetensors", "spiece.model":
         shutil.copy(tiny_run.folder / name, tmp_path)
     examples, texts = zip(*tiny_run.held_out, strict=True)
-    outputs = verbalize.load(tmp_path).generate(examples, Beam(1))
+    outputs = verbalize.load(tmp_path).generate(examples, Beam(1), revise=False)
     assert [output.text for output in outputs] == list(texts)
-    assert verbalize.score(outputs, examples).scores == tiny_run.scores
+    assert verbalize.score(outputs, examples, metrics="bleu,chrf").scores == tiny_run.scores
 
 
 def test_tensorboard_reads_the_curves(tiny_run):

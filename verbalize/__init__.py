@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from verbalize.records.reading import read as read
     from verbalize.reports.page import report as report
     from verbalize.reports.summaries import table as table
+    from verbalize.studies.running import study as study
     from verbalize.training.gin_files import read_recipe as read_recipe
     from verbalize.training.inspection import inspect as inspect
     from verbalize.training.recipe import Recipe as Recipe
@@ -45,6 +46,7 @@ _HOMES = {
     "read_recipe": "training.gin_files",
     "report": "reports.page",
     "score": "metrics.scoring",
+    "study": "studies.running",
     "table": "reports.summaries",
     "train": "training.train",
 }

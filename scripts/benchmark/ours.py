@@ -24,7 +24,7 @@ def train(work: dict[str, Any]) -> dict[str, Any]:
         verbalize.Example(tuple(verbalize.Fact(*fact) for fact in facts), (text,))
         for facts, text, _ in work["pairs"]
     ]
-    recipe = verbalize.Recipe(substitution=0)  # It would change the work.
+    recipe = verbalize.Recipe(substitution=0, order="file")  # Either would change the work.
     job = Job.prepare(Corpus(examples, [], verbalize.Columns()), load_model(work["base"]), recipe)
     layout = Layout.over(jax.devices(), job.model.config, recipe)
     learner = Learner(layout, recipe, job.stream.shape, job.stream.step_rows)
@@ -42,9 +42,12 @@ def train(work: dict[str, Any]) -> dict[str, Any]:
 
 def generate(work: dict[str, Any], beams: str) -> dict[str, Any]:
     generator, strategy = verbalize.load(work["model"]), verbalize.Beam(int(beams))
-    generator.generate("webnlg-2017:test", strategy)
+    generator.generate("webnlg-2017:test", strategy, order="file", revise=False)
     finished = time.time()
-    texts = [output.text for output in generator.generate("webnlg-2017:test", strategy)]
+    texts = [
+        output.text
+        for output in generator.generate("webnlg-2017:test", strategy, order="file", revise=False)
+    ]
     return {"finished": finished, "seconds": time.time() - finished, "texts": texts}
 
 

@@ -48,9 +48,9 @@ def _names(example: Example, text: str, findings: Findings) -> Iterator[tuple[Sp
 def _numbers(findings: Findings) -> Iterator[tuple[Span, str]]:
     """A wrong number that resembles just one missing value is that value."""
     lost = [
-        (term[slice(*quantity.span)], _digits(term[slice(*quantity.span)]))
+        (term[slice(*span)], _digits(term[slice(*span)]))
         for term in findings.missing
-        for quantity in (*passage(term).dates, *passage(term).numbers)
+        for span in [d.span for d in passage(term).dates] + [n.span for n in passage(term).numbers]
     ]
     for claim in findings.unsupported:
         own = _digits(claim.text)

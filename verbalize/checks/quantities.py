@@ -34,6 +34,7 @@ _NUMBER = re.compile(
     rf"(?: ?(?P<scale>{'|'.join(_SCALES)})\b)?(?P<percent> ?(?:%|per ?cent))?",
     re.IGNORECASE,
 )
+_FIRST_YEAR = re.compile(r"([12][0-9])[0-9]{2}[-–/]$")
 _UNITS = (
     "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen "
     "fifteen sixteen seventeen eighteen nineteen"
@@ -100,6 +101,10 @@ def numbers_in(text: str) -> Iterator[Number]:
     for match in _NUMBER.finditer(text):
         digits, scale = match["digits"], _SCALES.get((match["scale"] or "").lower(), 0)
         sizes = {size.scaleb(int(match["power"] or 0) + scale) for size in _sizes(digits)}
+        if len(digits) == 2 and (
+            first := _FIRST_YEAR.search(text, max(0, match.start() - 5), match.start())
+        ):
+            sizes.add(Decimal(first[1] + digits))  # The end of `2014-15`.
         sizes |= {size.scaleb(-2) for size in sizes if match["percent"]}
         sizes |= {size.scaleb(-scale) for size in sizes if (match["scale"] or "") in ("k", "K")}
         listed = re.split(r"[^0-9]+" if digits.count(".") > 1 else r"[^0-9.]+", digits)
@@ -145,7 +150,7 @@ def _sizes(digits: str) -> Iterator[Decimal]:
 
 def _last_place(size: Decimal, is_rounded: bool) -> Decimal:
     """The unit to which a writer may have rounded it, or 0. A bare `4` does not pass for 4.4."""
-    exponent = int(size.normalize().as_tuple().exponent)
+    exponent = int((size.normalize() if is_rounded else size).as_tuple().exponent)
     return Decimal(1).scaleb(exponent) if size and (is_rounded or exponent < 0) else Decimal(0)
 
 

@@ -12,6 +12,7 @@ import verbalize
 from verbalize.cli.export import export
 from verbalize.cli.generate import generate
 from verbalize.cli.score import compare, score
+from verbalize.cli.study import study
 from verbalize.cli.train import inspect, train
 from verbalize.errors import VerbalizeError
 
@@ -23,7 +24,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
-for command in train, generate, score, compare, inspect, export:
+for command in train, generate, score, compare, inspect, study, export:
     app.command()(command)
 
 

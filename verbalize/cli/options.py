@@ -50,7 +50,11 @@ Epochs = Annotated[int | None, Option(help="Stop after this many passes over the
 Steps = Annotated[int | None, Option(help="Stop after this many updates.")]
 Seed = Annotated[int | None, Option(help="Seeds all random choices. By default 0.")]
 Order = Annotated[
-    str | None, Option(help="Of the facts: file (the default), shuffled or shuffled_each_epoch.")
+    str | None,
+    Option(
+        help="Of the facts: planned (the default for triples), file, "
+        "shuffled or shuffled_each_epoch."
+    ),
 ]
 GinFiles = Annotated[
     list[str] | None,

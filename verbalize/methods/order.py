@@ -28,6 +28,11 @@ ORDERS: dict[str, Variation] = {
 }
 
 
+def usual_order(examples: Iterable[Example]) -> str:
+    """A graph is a set, but the columns of a row have an order of their own."""
+    return PLANNED if any(fact.subject for each in examples for fact in each.facts) else "file"
+
+
 def reorder(
     examples: Iterable[Example], order: str, seed: int, split: str, planner: Planner = NO_PLANNER
 ) -> list[Example]:

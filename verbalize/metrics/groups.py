@@ -13,14 +13,21 @@ _BLANK = "(blank)"
 
 
 def groups_by(name: str, examples: Sequence[Example]) -> dict[str, list[int]]:
-    """The places of the inputs that have each value, with numbers in numerical order."""
-    value_of, groups = _reader(name, examples), dict[str, list[int]]()
-    for place, example in enumerate(examples):
-        groups.setdefault(value_of(example) or _BLANK, []).append(place)
+    groups = grouped(_reader(name, examples), examples)
     if len(groups) > MAX_GROUPS:
         raise SettingError(
             f"'{name}' has {len(groups)} values, and a breakdown takes at most {MAX_GROUPS}."
         )
+    return groups
+
+
+def grouped(
+    value_of: Callable[[Example], str], examples: Sequence[Example]
+) -> dict[str, list[int]]:
+    """The places of the inputs that have each value, with numbers in numerical order."""
+    groups: dict[str, list[int]] = {}
+    for place, example in enumerate(examples):
+        groups.setdefault(value_of(example) or _BLANK, []).append(place)
     return {value: groups[value] for value in sorted(groups, key=_natural)}
 
 

@@ -3,7 +3,7 @@
 import logging
 import os
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -48,6 +48,9 @@ class Measurement:
     def scores_per_input(self, name: str) -> list[float]:
         return [self.metrics[name].reduce(row) for row in self.rows[name]]
 
+    def only(self, names: Iterable[str]) -> "Measurement":
+        return replace(self, rows={name: self.rows[name] for name in names})
+
     def of(self, places: Sequence[int]) -> "Measurement":
         """As if only those inputs had been scored."""
         texts = {name: each.of(places) for name, each in self.texts.items()}
@@ -58,6 +61,12 @@ class Measurement:
             for name, rows in self.rows.items()
         }
         return Measurement(self.metrics, texts, rows, self.unavailable)
+
+
+def pooled(runs: Sequence[Measurement]) -> Measurement:
+    """Of several trainings on the same inputs. An input keeps one row, so it is resampled whole."""
+    names = [name for name in runs[0].rows if all(name in run.rows for run in runs)]
+    return replace(runs[0], rows={n: np.sum([run.rows[n] for run in runs], axis=0) for n in names})
 
 
 class Scorer:

@@ -4,6 +4,7 @@ import logging
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, fields
+from functools import partial
 from typing import Any, Generic, TypeVar
 
 import msgspec
@@ -108,15 +109,7 @@ def score(
     53.7
     """
     _check_resampling(resamples, 0, seed)
-
-    def summary(measured: Measurement) -> GroupScores:
-        intervals = {
-            name: interval(bootstrap(measured.metrics[name], rows, resamples, seed))
-            for name, rows in measured.rows.items()
-            if resamples
-        }
-        return GroupScores(measured.inputs, measured.scores, intervals)
-
+    summary = partial(group_scores, resamples=resamples, seed=seed)
     examples = read_examples(data, columns)
     scorer = Scorer(metrics or _usual_metrics(protocol, examples), protocol, options)
     return Scores(**_analyse(scorer, {"output": outputs}, examples, by, summary))
@@ -137,20 +130,32 @@ def compare(
 ) -> Comparison:
     """For each metric, B minus A with a paired bootstrap interval and a randomisation test."""
     _check_resampling(resamples, 1, seed)
-
-    def summary(first: Measurement, second: Measurement) -> GroupDifferences:
-        differences = {}
-        for name in filter(second.rows.__contains__, first.rows):
-            metric, rows = first.metrics[name], (first.rows[name], second.rows[name])
-            one, other = (metric.reduce(each.sum(0)) for each in rows)
-            ones, others = (bootstrap(metric, each, resamples, seed) for each in rows)
-            chance = p_value(metric, *rows, resamples, seed)
-            differences[name] = Difference(one, other, other - one, interval(others - ones), chance)
-        return GroupDifferences(first.inputs, differences)
-
+    summary = partial(group_differences, resamples=resamples, seed=seed)
     examples = read_examples(data, columns)
     scorer = Scorer(metrics or _usual_metrics(protocol, examples), protocol, options)
     return Comparison(**_analyse(scorer, {"A": a, "B": b}, examples, by, summary))
+
+
+def group_scores(measured: Measurement, resamples: int, seed: int = 0) -> GroupScores:
+    intervals = {
+        name: interval(bootstrap(measured.metrics[name], rows, resamples, seed))
+        for name, rows in measured.rows.items()
+        if resamples
+    }
+    return GroupScores(measured.inputs, measured.scores, intervals)
+
+
+def group_differences(
+    first: Measurement, second: Measurement, resamples: int, seed: int = 0
+) -> GroupDifferences:
+    differences = {}
+    for name in filter(second.rows.__contains__, first.rows):
+        metric, rows = first.metrics[name], (first.rows[name], second.rows[name])
+        one, other = (metric.reduce(each.sum(0)) for each in rows)
+        ones, others = (bootstrap(metric, each, resamples, seed) for each in rows)
+        chance = p_value(metric, *rows, resamples, seed)
+        differences[name] = Difference(one, other, other - one, interval(others - ones), chance)
+    return GroupDifferences(first.inputs, differences)
 
 
 def _analyse(

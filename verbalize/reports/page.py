@@ -51,21 +51,29 @@ def report(result: Result, path: str | os.PathLike[str]) -> Path:
         for name, groups in result.breakdowns.items()
         if len(groups) <= _MAX_PLOTTED_GROUPS
     } | {"Each input's score": plots.histogram(values, ranked_by)}
+    return write_page(
+        "page.html",
+        place,
+        charts,
+        title="Comparison" if is_comparison else "Scores",
+        result=result,
+        is_comparison=is_comparison,
+        table=table_of(result),
+        ranked_by=ranked_by,
+        marked=partial(_marked, Checker.fit(result.examples)),
+        shown=[(n, spelled(_RANKED_BY, values[n])) for n in order[:MAX_SHOWN_INPUTS]],
+    )
+
+
+def write_page(template: str, place: Path, charts: Mapping[str, str], **content: Any) -> Path:
     templates = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__, "."),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
     )
-    page = templates.get_template("page.html").render(
-        result=result,
-        is_comparison=is_comparison,
-        table=table_of(result),
-        charts={title: b64encode(svg.encode()).decode() for title, svg in charts.items()},
-        ranked_by=ranked_by,
-        marked=partial(_marked, Checker.fit(result.examples)),
-        shown=[(n, spelled(_RANKED_BY, values[n])) for n in order[:MAX_SHOWN_INPUTS]],
-    )
+    images = {title: b64encode(svg.encode()).decode() for title, svg in charts.items()}
+    page = templates.get_template(template).render(charts=images, **content)
     place.parent.mkdir(parents=True, exist_ok=True)
     write_atomically(place, page.encode(errors="replace"))
     return place

@@ -43,12 +43,16 @@ def _differences(result: Comparison, bounds_apart: bool) -> Table:
             *(title, result.labels[name], str(group.inputs)),
             *(spelled(name, value) for value in (found.a, found.b, found.difference)),
             *_bounds(name, found.interval, bounds_apart),
-            f"{found.p_value:.2g}" if found.p_value < 0.0005 else f"{found.p_value:.3f}",
+            spelled_p(found.p_value),
         ]
         for title, group in _groups(result)
         for name, found in group.differences.items()
     ]
     return Table(["group", "metric", "inputs", "A", "B", "B - A", *bounds, "p"], rows, 2)
+
+
+def spelled_p(chance: float) -> str:
+    return f"{chance:.2g}" if chance < 0.0005 else f"{chance:.3f}"
 
 
 def _bounds(metric: str, interval: Interval, apart: bool) -> list[str]:

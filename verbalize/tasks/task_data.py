@@ -70,6 +70,10 @@ class _DrawnCorpus(Corpus):
 
     draw: Callable[[int], list[Example]]
 
+    @property
+    def usual_order(self) -> str:
+        return "file"  # The task has chosen it.
+
     def pairs_in(self, epoch: int) -> Sequence[Pair]:
         return pairs_of(self.draw(epoch) if epoch else self.train)
 

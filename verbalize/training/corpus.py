@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import Protocol, runtime_checkable
 
 from verbalize.errors import DataError, SettingError
+from verbalize.methods.order import usual_order
 from verbalize.methods.pairs import Chance, Pair, pairs_of
 from verbalize.records.columns import ANY_COLUMNS, Columns
 from verbalize.records.examples import Example
@@ -21,6 +22,10 @@ class Corpus:
     train: list[Example]
     dev: list[Example]
     columns: Columns
+
+    @property
+    def usual_order(self) -> str:
+        return usual_order(self.train)
 
     def pairs_in(self, epoch: int) -> Sequence[Pair]:
         return self._pairs

@@ -7,7 +7,7 @@ from typing import Any
 
 from verbalize.errors import DataError
 from verbalize.methods.features import Featurizer
-from verbalize.methods.order import ORDERS
+from verbalize.methods.order import ORDERS, usual_order
 from verbalize.methods.pairs import Chance, Pair
 from verbalize.models.locating import load_vocabulary
 from verbalize.records.columns import ANY_COLUMNS, Columns
@@ -43,6 +43,7 @@ def inspect(
     if isinstance(data, CorpusSource):
         corpus = corpus_of(data, dev, columns, recipe)
         data, dev = corpus.train, corpus.dev
+        recipe = recipe.updated({"order": recipe.order or corpus.usual_order})
     dataset = read(data, columns, split="train")
     vocabulary = load_vocabulary(recipe.model)
     limited = Featurizer(vocabulary, recipe.max_input_tokens, recipe.max_target_tokens)
@@ -51,7 +52,7 @@ def inspect(
         for example in dataset.examples
         for text in example.references or ("",)
     ]
-    arrange = ORDERS[recipe.order]
+    arrange = ORDERS[recipe.order or usual_order(dataset.examples)]
     pairs = [arrange(pair, Chance(recipe.seed, "train", i)) for i, pair in enumerate(pairs)]
     features = list(map(limited.unlimited(), pairs))
     problems = []

@@ -42,10 +42,12 @@ class Job:
             raise SettingError("CIDEr is 0 for one dev input. Give more, or another DEV_METRIC.")
         featurizer = Featurizer(base.vocabulary, recipe.max_input_tokens, recipe.max_target_tokens)
         substitution = Substitution.from_vocabulary(base.vocabulary, recipe.substitution)
-        variations: list[Variation] = [ORDERS[recipe.order], substitution]
+        order = recipe.order or corpus.usual_order
+        later_order = PLANNED if order == PLANNED else "file"
+        variations: list[Variation] = [ORDERS[order], substitution]
         stream = Stream(corpus.pairs_in, featurizer, variations, recipe.batch_size, recipe.seed)
         planner = Planner.fit(stream.first.pairs)
-        dev = reorder(corpus.dev, recipe.dev_order, recipe.seed, "dev", planner)
+        dev = reorder(corpus.dev, recipe.dev_order or later_order, recipe.seed, "dev", planner)
         for example in dev:
             featurizer.source(example.facts, example.origin)
         sources, targets = np.array([(len(s), len(t)) for s, t in stream.first.plain]).T
@@ -54,7 +56,7 @@ class Job:
             recipe.max_input_tokens,
             max_output_tokens=min(max(_LEAST_OUTPUT_TOKENS, 2 * int(targets.max())), 4096),
             output_ratio=round(float(targets.sum() / sources.sum()), 2),
-            order=PLANNED if recipe.order == PLANNED else "file",
+            order=later_order,
             checker=Checker.fit(corpus.train),
             planner=planner,
         )

@@ -29,8 +29,8 @@ class Recipe:
     model: str = "google-t5/t5-small"
     seed: Annotated[int, Meta(ge=0, lt=2**32)] = 0
 
-    order: str = "file"
-    dev_order: str = "file"
+    order: str | None = None
+    dev_order: str | None = None
     substitution: Annotated[float, Meta(ge=0, le=1)] = 0.5
     max_input_tokens: Length = 512
     max_target_tokens: Length = 512
@@ -68,8 +68,8 @@ class Recipe:
                 object.__setattr__(self, name, msgspec.convert(value, kind))
             except msgspec.ValidationError as error:
                 raise SettingError(f"{macro_of(name)} cannot be {value!r}. {error}.") from None
-        choose("order", self.order, ORDERS)
-        choose("order", self.dev_order, ORDERS)
+        for order in filter(None, (self.order, self.dev_order)):
+            choose("order", order, ORDERS)
         choose("attention", self.attention, ATTENTIONS)
         choose("metric", self.dev_metric, METRICS)
         choose("protocol", self.dev_protocol, PROTOCOLS)

@@ -1,0 +1,31 @@
+"""`verbalize study`."""
+
+import logging
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+import verbalize
+from verbalize.cli import options
+
+log = logging.getLogger(__name__)
+
+
+def study(
+    name: Annotated[str, Argument(metavar="NAME", help="order or faithfulness.")],
+    out: Annotated[Path, Option(metavar="DIR", help="For its models, outputs, tables and report.")],
+    minutes: Annotated[
+        float | None, Option(help="For each training, in place of the paper's scale.")
+    ] = None,
+    steps: Annotated[int | None, Option(help="The same, in updates.")] = None,
+    seeds: Annotated[int, Option(min=1, help="How many times to train each model.")] = 1,
+    model: options.Model = None,
+    data: Annotated[str | None, Option(metavar="DIR", help="Other data, with splits.")] = None,
+    bindings: options.GinBindings = None,
+) -> None:
+    """Run a whole experiment. Run it again to resume."""
+    settings = options.given(minutes=minutes, steps=steps, model=model)
+    found = verbalize.study(name, out, seeds=seeds, data=data, bindings=bindings or (), **settings)
+    print(found.tables["scores"].spelled("text"))
+    log.info("The report is in %s, beside its tables.", found.page)

@@ -1,0 +1,1 @@
+"""A paper's experiment as data: which models to train, how each writes, and what to compare."""

@@ -1,0 +1,30 @@
+"""What each of the defaults adds to plain fine-tuning."""
+
+from verbalize.studies.study import Condition, Section, Study
+
+_UNREVISED = {"revise": False}
+
+FAITHFULNESS = Study(
+    title="From plain fine-tuning to the defaults",
+    data="webnlg-2017",
+    recipe=(),
+    budget_recipe=(),
+    runs={
+        "plain": {"order": "file", "substitution": 0},
+        "substituted": {"order": "file"},
+        "planned": {"order": "planned"},
+    },
+    conditions={
+        "plain": Condition("plain", _UNREVISED),
+        "substituted": Condition("substituted", _UNREVISED),
+        "planned": Condition("planned", _UNREVISED),
+        "revised": Condition("planned"),
+    },
+    protocol="webnlg-2017",
+    sections={
+        "scores": Section(
+            ("bleu", "chrf", "unsupported", "unsupported_numbers", "missing"),
+            lambda example: example.tags.get("subset", "all"),
+        )
+    },
+)

@@ -1,0 +1,86 @@
+"""Runs a study: trains, generates and reports. Called again, it does only what is left."""
+
+import json
+import logging
+import os
+import zlib
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from verbalize.decoding.generator import load
+from verbalize.errors import DataError, SettingError, choose
+from verbalize.metrics.outputs import read_examples, texts_for
+from verbalize.metrics.scorer import Scorer, pooled
+from verbalize.models.atomic import write_atomically
+from verbalize.records.columns import ANY_COLUMNS
+from verbalize.records.examples import Example, fingerprint
+from verbalize.records.reading import has_split
+from verbalize.studies.faithfulness import FAITHFULNESS
+from verbalize.studies.findings import Findings, write_findings
+from verbalize.studies.order import ORDER
+from verbalize.studies.study import Study
+from verbalize.training.gin_files import read_recipe
+from verbalize.training.train import Trained, train
+
+log = logging.getLogger(__name__)
+
+STUDIES = {"order": ORDER, "faithfulness": FAITHFULNESS}
+
+
+def study(
+    name: str,
+    out: str | os.PathLike[str],
+    *,
+    seeds: int = 1,
+    data: str | os.PathLike[str] | None = None,
+    bindings: Iterable[str] = (),
+    **settings: Any,
+) -> Findings:
+    """`settings` and `bindings` apply to every run. `minutes` or `steps` is each run's budget."""
+    plan, folder, bindings = choose("study", name, STUDIES), Path(out), list(bindings)
+    if seeds < 1:
+        raise SettingError(f"A study needs at least 1 seed, not {seeds}.")
+    if not has_split(data := data or plan.data, "test"):
+        raise DataError(f"{data} has no test split. Give a folder with files named train and test.")
+    on_budget = settings.get("minutes") or settings.get("steps")
+    files = plan.budget_recipe if on_budget else plan.recipe
+    test = read_examples(data, ANY_COLUMNS)
+    texts: dict[str, list[list[str]]] = {condition: [] for condition in plan.conditions}
+    runs = {}
+    for seed in range(seeds):
+        for run, own in plan.runs.items():
+            log.info("Run %s, seed %d.", run, seed)
+            recipe = read_recipe(*files, bindings=bindings, **{**settings, **own, "seed": seed})
+            trained = runs[f"{run}-{seed}"] = train(data, folder / f"models/{run}-{seed}", recipe)
+            for condition, path in _written(plan, run, trained, test, folder, seed).items():
+                texts[condition].append(texts_for(test, path))
+    scorer = Scorer(
+        [name for each in plan.sections.values() for name in each.metrics], plan.protocol
+    )
+    measured = {name: [scorer.measure(own, test) for own in each] for name, each in texts.items()}
+    first = pooled(next(iter(measured.values())))
+    return write_findings(
+        plan, recipe.model, runs, measured, test, scorer.signatures(first), folder
+    )
+
+
+def _written(
+    plan: Study, run: str, trained: Trained, test: Sequence[Example], folder: Path, seed: int
+) -> Mapping[str, Path]:
+    """A file's name tells its weights and inputs, so that no stale one is scored."""
+    weights = (trained.folder / "weights.safetensors").read_bytes()
+    digest = f"{zlib.crc32(fingerprint(test).encode(), zlib.crc32(weights)):08x}"
+    paths = {
+        name: folder / f"outputs/{name}-{seed}-{digest}.jsonl"
+        for name, condition in plan.conditions.items()
+        if condition.run == run
+    }
+    (folder / "outputs").mkdir(exist_ok=True)
+    for name, path in paths.items():
+        if not path.exists():
+            log.info("Generating for %s.", name)
+            outputs = load(trained.folder).generate(test, **plan.conditions[name].generation)
+            lines = (json.dumps({"text": each.text}, ensure_ascii=False) for each in outputs)
+            write_atomically(path, "\n".join([*lines, ""]).encode())
+    return paths
