@@ -3,9 +3,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import verbalize
-from verbalize import Example, Fact
+from verbalize import Example, Fact, Output
+from verbalize.checks.accents import with_accents
 from verbalize.checks.checker import Checker
-from verbalize.checks.mending import mended
+from verbalize.decoding.revising import Brief, Reviser
+from verbalize.methods.planning import NO_PLANNER
 
 
 def row(**cells):
@@ -50,6 +52,14 @@ def faults(example, text, checker=None):
         ("Ajoblanco", "Ajo Blanco"),
         ("Москва", "Москва"),
         ("yes", "so"),
+        ("$45M", "$45 million"),
+        ("19:30", "7:30 pm"),
+        ("09:00", "9 am"),
+        ("2019-05", "May 2019"),
+        ("2021-03-05T14:30:00Z", "Friday, 5 March 2021 at 14:30"),
+        ("Mon", "Monday"),
+        ("12", "up to 12 may go"),
+        ("12 High St", "12 High Street"),
     ],
 )
 def test_honest_rewording_passes(value, wording):
@@ -65,6 +75,12 @@ def test_honest_rewording_passes(value, wording):
         ("4.4", "4"),
         ("4.44", "4.40"),
         ("117", "17"),
+        ("1,200", "200"),
+        ("1.2", "1,200"),
+        ("7", "five"),
+        ("19:30", "7:30 am"),
+        ("Nigeria", "Niger"),
+        ("Maria", "Mario"),
         ("3", "-3"),
         ("1200000", "1.2 billion"),
         ("1966-02-28", "February 2, 1966"),
@@ -109,7 +125,7 @@ def test_a_text_that_repeats_the_values_has_no_fault(values):
     example = Example(tuple(Fact("", "kind", value) for value in values))
     text = " ; ".join(values)
     assert faults(example, text) == ([], [])
-    assert mended(example, text, Checker()) == text
+    assert with_accents(example.facts, text) == text
 
 
 @given(
@@ -118,16 +134,26 @@ def test_a_text_that_repeats_the_values_has_no_fault(values):
 )
 def test_no_text_breaks_the_checker(value, text):
     for one, other in (value, text), (text, value), (value, value[::-1]):
-        found = Checker().check(row(kind=one), mended(row(kind=one), other, Checker()))
+        found = Checker().check(row(kind=one), other)
         assert len(found.missing) <= found.due <= 1
 
 
-def test_only_miscopied_values_are_mended():
-    example = row(name="Suárez Schiphol", seats="17023", opened="1932-03-15")
-    text = "In Oslo, Suarez Schipol opened on 15 March 1832 with 170723 seats and 4 doors."
-    expected = "In Oslo, Suárez Schiphol opened on 1932-03-15 with 17023 seats and 4 doors."
-    assert mended(example, text, Checker()) == expected
-    assert mended(example, text, Checker(), start=12).startswith("In Oslo, Suarez Schiphol")
+def test_names_get_their_accents_back_and_other_words_do_not():
+    facts = row(name="Thế Suárez", wine="Rosé", estate="ROSE HILL").facts
+    text = "Suarez won. The Rose Hill team of Suarez left."
+    assert with_accents(facts, text) == text.replace("Suarez", "Suárez")
+    assert with_accents(facts, text, start=3) == "Suarez won. The Rose Hill team of Suárez left."
+
+
+def test_numbers_that_references_derive_are_not_held_against_a_text():
+    rows = [{"height cm": n, "text": f"He is {n / 100} m tall."} for n in range(151, 200)]
+    checker, brief = (
+        Checker.fit(verbalize.read(rows).examples),
+        Brief(Example((Fact("", "height cm", "185"),))),
+    )
+    drafts = [Output("He is 1.85 m tall.", False, -1), Output("He is tall.", False, -2)]
+    ((best, _),) = Reviser(list, checker, NO_PLANNER).revised([brief], [drafts])
+    assert best.text == "He is 1.85 m tall."
 
 
 def test_real_references_are_seldom_flagged(real_data):

@@ -9,12 +9,13 @@ from typing import NamedTuple
 from verbalize.checks.mentions import mentions
 from verbalize.checks.passage import Passage, passage
 from verbalize.checks.quantities import Date, Number, Span
-from verbalize.checks.words import FUNCTION_WORDS, Word
+from verbalize.checks.words import FUNCTION_WORDS, WEEKDAYS, Word
 from verbalize.records.examples import Example, Fact
 
 _SAMPLE_INPUTS, _LEAST_EVIDENCE = 1000, 3
 _CUSTOMARY_SHARE, _DUE_SHARE = 0.1, 0.5
 _BEGINS_SENTENCE = re.compile(r"""(?:^|[.!?:;\n])[\s"'“‘(]*$""")
+_ORDINAL = re.compile("(?:ond|rd|th)$")
 _AS_SUBJECT = re.compile(r"""['’]s\b| (?:is|was|has|had)\b| [A-Z]""")
 
 
@@ -39,21 +40,27 @@ class Checker:
     """What the references often state without a fact, such as the 5 of `4.5 out of 5`."""
     optional: tuple[str, ...] = ()
     """The columns whose values they mostly leave out."""
+    derives_numbers: bool = False
+    """Whether they often convert or add up, so that an unsupported number may well be right."""
 
     @classmethod
     def fit(cls, examples: Sequence[Example]) -> "Checker":
         sample = [e for e in examples[:: 1 + len(examples) // _SAMPLE_INPUTS] if e.references]
         stated, given, told = Counter[str](), Counter[str](), Counter[str]()
+        numbers = []
         for example in sample:
             found = cls().check(example, example.references[0])
             stated.update({claim.text for claim in found.unsupported})
+            numbers.append({claim.text for claim in found.unsupported if claim.is_number})
             cells = [fact for fact in example.facts if fact.attribute and not fact.subject]
             given.update(fact.attribute for fact in cells)
             told.update(fact.attribute for fact in cells if fact.value not in found.missing)
         often = max(_CUSTOMARY_SHARE * len(sample), _LEAST_EVIDENCE)
+        customary = {text for text, count in stated.items() if count >= often}
         return cls(
-            tuple(sorted(text for text, count in stated.items() if count >= often)),
+            tuple(sorted(customary)),
             tuple(c for c, n in given.items() if n >= _LEAST_EVIDENCE and told[c] < _DUE_SHARE * n),
+            derives_numbers=sum(bool(own - customary) for own in numbers) >= often,
         )
 
     def check(self, example: Example, text: str) -> Findings:
@@ -72,14 +79,24 @@ class Checker:
 
 def _unsupported(text: Passage, facts: Sequence[Fact]) -> Iterator[Claim]:
     source = passage(" ;;;;;;;;; ".join(dict.fromkeys(part for fact in facts for part in fact)))
-    quantities: list[Date | Number] = [*text.dates, *(n for n in text.numbers if not n.is_spelled)]
+    # A text may count its facts in words: `two leaders`. And `one` or `second` is seldom a number.
+    counts = {0, 1, *(n for part in zip(*facts, strict=True) for n in Counter(part).values())}
+    numbers = (
+        number
+        for number in text.numbers
+        if not number.is_spelled
+        or (counts.isdisjoint(number.readings) and not _ORDINAL.search(text.text, *number.span))
+    )
+    quantities: list[Date | Number] = [*text.dates, *numbers]
     for each in quantities:
         if source.place_of(each, stated_here=False) is None:
             yield Claim(text.text[slice(*each.span)], each.span, is_number=True)
     # Several words of the text may stand for one of the source.
     known = {form for word in source.words for form in word.forms} - FUNCTION_WORDS
+    known |= set(WEEKDAYS) if source.dates else set()
     runs = text.abbreviations | text.joined
     explained = {word for form in known & runs.keys() for word in runs[form]}
+    explained |= {word for word in text.words if word.folded in known}
     spans: list[Span] = []
     for word in text.words:
         if (

@@ -7,7 +7,22 @@ from itertools import pairwise
 from verbalize.checks.quantities import MONTHS, Date, Number, blanked, dates_in, numbers_in
 from verbalize.checks.words import FUNCTION_WORDS, Word, abbreviations, words_in
 
-_MINUS_WORDS = {"minus", "negative", "below", "bc", "bce", "loss", "lost", "down", "fell"}
+_MINUS_WORDS = {
+    "minus",
+    "negative",
+    "below",
+    "bc",
+    "bce",
+    "loss",
+    "lost",
+    "down",
+    "fell",
+    "drop",
+    "dropped",
+    "decrease",
+    "decline",
+    "deficit",
+}
 
 
 class Passage:
@@ -74,7 +89,11 @@ class Passage:
     def _place_of_number(self, number: Number, stated_here: bool) -> int | None:
         for own in self.numbers:
             statement, source = (own, number) if stated_here else (number, own)
-            agrees = any(map(statement.agrees_with, (*source.readings, *source.parts)))
+            sizes = [*source.readings, *source.parts]
+            if shift := 2 * (statement.is_percentage - source.is_percentage):
+                sizes += [size.scaleb(shift) for size in source.readings]
+            is_listed = stated_here and not source.readings.isdisjoint(statement.parts)
+            agrees = is_listed or any(map(statement.agrees_with, sizes))
             if agrees and self._signs_agree(statement, source, stated_here):
                 return own.span[0]
         for date in self.dates:

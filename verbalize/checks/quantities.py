@@ -14,7 +14,10 @@ MONTHS = (
     "january february march april may june july august september october november december".split()
 )
 
-_MONTH = rf"(?P<month>{'|'.join(f'{name}|{name[:3]}' for name in MONTHS)}|sept)\b\.?"
+_MONTH = (
+    rf"(?P<month>{'|'.join(f'{name}|{name[:3]}' for name in MONTHS)}|sept)\b"
+    r"(?<!(?-i:may)(?! ?,? ?[0-9]))\.?"  # In lower case it is a verb, unless a number follows.
+)
 _DAY, _YEAR = r"(?P<day>[0-3]?[0-9])(?:st|nd|rd|th)?\b", r"(?:,? ?(?:of |in )?(?P<year>[0-9]{4})\b)"
 _DATES = [
     re.compile(rf"(?<![\w.])(?:{form})", re.IGNORECASE)
@@ -23,15 +26,23 @@ _DATES = [
         rf"{_DAY}(?:,| of)?[ -]{_MONTH}-?{_YEAR}?",
         rf"{_MONTH},? (?:the )?{_DAY}(?![.,][0-9]{{1,3}}\b){_YEAR}?",
         rf"{_MONTH}{_YEAR}",
+        r"(?P<year>[12][0-9]{3})-(?P<month>0[1-9])(?![-0-9])",
     )
 ]
 _SCALES = {"hundred": 2, "thousand": 3, "k": 3, "million": 6, "billion": 9, "bn": 9, "trillion": 12}
+_LETTER_SCALES = {"M": 6, "B": 9}
 _NUMBER = re.compile(
     r"(?P<hedge>\b(?:about|around|approx\w*\.?|roughly|nearly|almost|over|under|than) \W?)?"
-    r"(?P<sign>(?<![\w)\]%.])[-−])?"
+    r"(?P<sign>(?<![\w)\]%.])[-−–][$£€]?)?"
     r"(?P<digits>[0-9]{1,3}(?:(?:, |[ \u00a0\u202f'])[0-9]{3}\b)+(?![.,][0-9])"
     r"|[0-9]+(?:[.,][0-9]+)*|(?<![\w.])\.[0-9]+)(?:e(?P<power>[-+]?[0-9]{1,2})\b)?"
-    rf"(?: ?(?P<scale>{'|'.join(_SCALES)})\b)?(?P<percent> ?(?:%|per ?cent))?",
+    rf"(?: ?(?P<scale>{'|'.join(_SCALES)})\b|(?P<letter>(?-i:[MB]))\b)?"
+    r"(?P<percent> ?(?:%|per ?cent))?",
+    re.IGNORECASE,
+)
+_TIME = re.compile(
+    r"(?<![0-9:.,])([01]?[0-9]|2[0-4])(?::([0-5][0-9])(?::00)?(?![0-9:]|\.[0-9])|(?= ?[ap]\.?m\b))"
+    r"(?: ?([ap])\.?m\b)?",
     re.IGNORECASE,
 )
 _FIRST_YEAR = re.compile(r"([12][0-9])[0-9]{2}[-–/]$")
@@ -71,10 +82,11 @@ class Date(NamedTuple):
 class Number(NamedTuple):
     span: Span
     readings: frozenset[Decimal]
-    """Of its size: `1,200` is 1200 or 1.2."""
+    """Of its size: `5M` is 5 or 5 million."""
     parts: tuple[Decimal, ...] = ()
     """If it may also be a list, as `10,12` may."""
     is_negative: bool = False
+    is_percentage: bool = False
     is_rounded: bool = False
     is_spelled: bool = False
 
@@ -98,6 +110,9 @@ def dates_in(text: str) -> list[Date]:
 
 
 def numbers_in(text: str) -> Iterator[Number]:
+    times = list(map(_time, _TIME.finditer(text)))
+    yield from times
+    text = blanked(text, [time.span for time in times])
     for match in _NUMBER.finditer(text):
         digits, scale = match["digits"], _SCALES.get((match["scale"] or "").lower(), 0)
         sizes = {size.scaleb(int(match["power"] or 0) + scale) for size in _sizes(digits)}
@@ -105,9 +120,10 @@ def numbers_in(text: str) -> Iterator[Number]:
             first := _FIRST_YEAR.search(text, max(0, match.start() - 5), match.start())
         ):
             sizes.add(Decimal(first[1] + digits))  # The end of `2014-15`.
-        sizes |= {size.scaleb(-2) for size in sizes if match["percent"]}
-        sizes |= {size.scaleb(-scale) for size in sizes if (match["scale"] or "") in ("k", "K")}
-        listed = re.split(r"[^0-9]+" if digits.count(".") > 1 else r"[^0-9.]+", digits)
+        # The letter of `5M` may be no scale.
+        sizes |= {size.scaleb(_LETTER_SCALES.get(match["letter"], 0)) for size in sizes}
+        is_list = " " in digits or not sizes
+        listed = re.split(r"[^0-9]+" if digits.count(".") > 1 else r"[^0-9.]+", digits) * is_list
         yield Number(
             (
                 match.start("sign" if match["sign"] else "digits"),
@@ -116,6 +132,7 @@ def numbers_in(text: str) -> Iterator[Number]:
             frozenset(sizes),
             tuple(map(Decimal, filter(None, listed))) if len(listed) > 1 else (),
             is_negative=bool(match["sign"]),
+            is_percentage=bool(match["percent"]),
             is_rounded=bool(match["hedge"] or scale > 2),
         )
     for match in _NUMBER_WORDS.finditer(text):
@@ -132,6 +149,14 @@ def blanked(text: str, spans: list[Span]) -> str:
     return "".join(characters)
 
 
+def _time(match: re.Match[str]) -> Number:
+    """Half past seven in the evening is 1930."""
+    hour, minute, half = int(match[1]), int(match[2] or 0), (match[3] or "").lower()
+    hours = {"a": [hour % 12], "p": [hour % 12 + 12], "": [hour, hour + 12 * (hour < 12)]}[half]
+    parts = tuple(Decimal(part) for part in match.groups()[:2] if part)
+    return Number(match.span(), frozenset(Decimal(100 * h + minute) for h in hours), parts)
+
+
 def _sizes(digits: str) -> Iterator[Decimal]:
     digits = re.sub(r",? |[\u00a0\u202f']", "", digits)
     for group, point in ",.", ".,":
@@ -146,6 +171,7 @@ def _sizes(digits: str) -> Iterator[Decimal]:
             and (group == "," or digits.count(".") != 1 or fraction)
         ):
             yield Decimal(f"0{whole.replace(group, '')}.{fraction}")
+            return  # The English reading wins: `1,200` is not 1.2.
 
 
 def _last_place(size: Decimal, is_rounded: bool) -> Decimal:
@@ -157,7 +183,8 @@ def _last_place(size: Decimal, is_rounded: bool) -> Decimal:
 def _days(match: re.Match[str]) -> frozenset[Day]:
     named = match.groupdict()
     if "digits" not in named:
-        month = [name[:3] for name in MONTHS].index(named["month"][:3].lower()) + 1
+        short = named["month"][:3].casefold()
+        month = int(short) if short.isdigit() else [name[:3] for name in MONTHS].index(short) + 1
         year, day = (int(named[part]) if named.get(part) else None for part in ("year", "day"))
         return frozenset({(year, month, day)} if day is None or 1 <= day <= 31 else ())
     parts = re.split(r"[-/.]", named["digits"])

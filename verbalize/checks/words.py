@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from text_unidecode import unidecode
 
-from verbalize.checks.quantities import Span
+from verbalize.checks.quantities import MONTHS, Span
 
 FUNCTION_WORDS = frozenset(
     """a about above according additionally after all along also although among an and another any
@@ -21,29 +21,15 @@ FUNCTION_WORDS = frozenset(
 
 # The first form is that of initials, `U.S.`; the second takes combining marks along.
 _WORD = re.compile(r"(?<!\w)(?:[^\W\d_]\.)+[^\W\d_](?!\w)|(?:[^\W\d_][\u0300-\u036f]*)+")
+WEEKDAYS = "monday tuesday wednesday thursday friday saturday sunday".split()
+
+# A word with one of the first endings may come from its stem with one of the second.
 _ENDINGS = (
-    *(
-        "s",
-        "es",
-        "ies",
-        "ed",
-        "ing",
-        "er",
-        "ers",
-        "ly",
-        "al",
-        "ion",
-        "ist",
-        "e",
-        "y",
-        "a",
-        "o",
-        "ia",
-    ),
-    *("n", "ns", "an", "ans", "ian", "ians", "ese", "ish", "i", "is", "ic", "ine", "ines"),
+    "s es ies ed ing er ers ly al ion ist n ns an ans ian ians ese ish i is ic ine ines".split()
 )
+_BASE_ENDINGS = "", "e", "y", "a", "o", "ia"
 _LEAST_STEM = 4
-# Countries whose other names and adjectives no ending explains.
+# Other names, adjectives and abbreviations that no ending explains.
 _KIN = {
     word: group.split()[0]
     for group in [
@@ -67,10 +53,10 @@ _KIN = {
         " thailand thai",
         " peru peruvian",
         " belgium belgian",
-        " cyprus cypriot",
+        " cyprus cypriot; street st saint; avenue ave; road rd; mount mt; company co; limited ltd",
     ]
     for word in group.split()
-}
+} | {name[:3]: name for name in (*MONTHS, *WEEKDAYS)}
 
 
 class Word(NamedTuple):
@@ -118,6 +104,8 @@ def abbreviations(words: list[Word]) -> dict[str, list[Word]]:
 @lru_cache(maxsize=2**16)
 def _forms(word: str) -> frozenset[str]:
     """Two words match if they share one. A misspelt name shares none with the right one."""
-    stems = (word.removesuffix(ending) for ending in _ENDINGS)
+    stems = (word.removesuffix(ending) for ending in _ENDINGS if word.endswith(ending))
     plain = {word, _KIN.get(word, word), word.removesuffix("s") if len(word) > 3 else word}
-    return frozenset(plain | {stem for stem in stems if len(stem) >= _LEAST_STEM})
+    return frozenset(
+        plain | {stem + end for stem in stems if len(stem) >= _LEAST_STEM for end in _BASE_ENDINGS}
+    )

@@ -7,8 +7,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
+from verbalize.checks.accents import with_accents
 from verbalize.checks.checker import Checker
-from verbalize.checks.mending import mended
 from verbalize.decoding.outputs import Output, checked
 from verbalize.methods.planning import Planner
 from verbalize.records.examples import Example, Fact
@@ -40,7 +40,7 @@ class Reviser:
         ranked = list(map(self._ranked, briefs, drafts))
         retries = [
             (place, briefs[place].of(plan))
-            for place in _flagged(ranked)
+            for place in self._flagged(ranked)
             for plan in self._other_orders(briefs[place].example.facts)
         ]
         for (place, _), more in zip(retries, self.write([b for _, b in retries]), strict=True):
@@ -54,7 +54,7 @@ class Reviser:
     def _with_halves(
         self, briefs: Sequence[Brief], ranked: list[Drafts], depth: int
     ) -> list[Drafts]:
-        halves = {place: _halves(briefs[place]) for place in _flagged(ranked) if depth}
+        halves = {place: _halves(briefs[place]) for place in self._flagged(ranked) if depth}
         if not (parts := [half for pair in halves.values() for half in pair]):
             return ranked
         first = list(map(self._ranked, parts, self.write(parts)))
@@ -70,21 +70,20 @@ class Reviser:
     def _ranked(self, brief: Brief, drafts: Drafts) -> Drafts:
         distinct: dict[str, Output] = {}
         for draft in sorted(drafts, key=lambda each: -each.score):
-            text = mended(brief.example, draft.text, self.checker, len(brief.prefix))
+            text = with_accents(brief.example.facts, draft.text, len(brief.prefix))
             distinct.setdefault(
                 text, checked(replace(draft, text=text), brief.example, self.checker)
             )
-        return sorted(distinct.values(), key=_faults)
+        return sorted(distinct.values(), key=self._faults)
 
+    def _faults(self, output: Output) -> tuple[bool, int, int]:
+        """A wrong number is worse than any count of doubtful names and lost values."""
+        numbers = sum(any(map(str.isdigit, claim)) for claim in output.unsupported)
+        others = len(output.unsupported) - numbers + len(output.missing)
+        return output.truncated, 0 if self.checker.derives_numbers else numbers, others
 
-def _faults(output: Output) -> tuple[bool, int, int]:
-    """A wrong number is worse than any count of doubtful names and lost values."""
-    numbers = sum(any(map(str.isdigit, claim)) for claim in output.unsupported)
-    return output.truncated, numbers, len(output.unsupported) + len(output.missing)
-
-
-def _flagged(ranked: Sequence[Drafts]) -> list[int]:
-    return [place for place, drafts in enumerate(ranked) if any(_faults(drafts[0]))]
+    def _flagged(self, ranked: Sequence[Drafts]) -> list[int]:
+        return [place for place, drafts in enumerate(ranked) if any(self._faults(drafts[0]))]
 
 
 def _halves(brief: Brief) -> tuple[Brief, ...]:

@@ -17,8 +17,8 @@ FAITHFULNESS = Study(
     conditions={
         "plain": Condition("plain", _UNREVISED),
         "substituted": Condition("substituted", _UNREVISED),
-        "planned": Condition("planned", _UNREVISED),
-        "revised": Condition("planned"),
+        "planned": Condition("planned", _UNREVISED, "substituted"),
+        "revised": Condition("planned", baseline="planned"),
     },
     protocol="webnlg-2017",
     sections={

@@ -51,7 +51,7 @@ def write_findings(
             for group, places in grouped(section.group_of, test).items()
         }
         tables[name], charts[name] = _scores(plan, model, groups)
-        tables[f"{name}-tests"] = _tests(groups)
+        tables[f"{name}-tests"] = _tests(plan, groups)
     for (name, table), (format, ending) in product(tables.items(), _ENDINGS.items()):
         write_atomically(folder / f"{name}.{ending}", f"{table.spelled(format)}\n".encode())
     missing = {
@@ -82,11 +82,13 @@ def _scores(plan: Study, model: str, groups: Mapping[str, Measured]) -> tuple[Ta
     return Table(["group", "metric", "condition", *header], rows, 3), plots.estimates(panels)
 
 
-def _tests(groups: Mapping[str, Measured]) -> Table:
-    rows = []
+def _tests(plan: Study, groups: Mapping[str, Measured]) -> Table:
+    rows, (usual, *others) = [], plan.conditions
+    pairs = [(name, usual) for name in others]
+    pairs += [(name, each.baseline) for name, each in plan.conditions.items() if each.baseline]
     for group, conditions in groups.items():
-        (baseline, first), *others = ((name, pooled(own)) for name, own in conditions.items())
-        for name, other in others:
+        for name, baseline in pairs:
+            first, other = pooled(conditions[baseline]), pooled(conditions[name])
             for metric, found in group_differences(first, other, _RESAMPLES).differences.items():
                 figures = (spelled(metric, n) for n in (found.difference, *found.interval))
                 names = group, METRICS[metric].label, f"{name} minus {baseline}"

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+import verbalize
 from verbalize.decoding.generator import load
 from verbalize.errors import DataError, SettingError, choose
 from verbalize.metrics.outputs import read_examples, texts_for
@@ -68,9 +69,10 @@ def study(
 def _written(
     plan: Study, run: str, trained: Trained, test: Sequence[Example], folder: Path, seed: int
 ) -> Mapping[str, Path]:
-    """A file's name tells its weights and inputs, so that no stale one is scored."""
+    """A file's name tells its weights, inputs and release, so that no stale one is scored."""
     weights = (trained.folder / "weights.safetensors").read_bytes()
-    digest = f"{zlib.crc32(fingerprint(test).encode(), zlib.crc32(weights)):08x}"
+    rest = f"{fingerprint(test)} {verbalize.__version__}".encode()
+    digest = f"{zlib.crc32(rest, zlib.crc32(weights)):08x}"
     paths = {
         name: folder / f"outputs/{name}-{seed}-{digest}.jsonl"
         for name, condition in plan.conditions.items()

@@ -14,6 +14,8 @@ class Condition:
     run: str
     generation: Mapping[str, Any] = field(default_factory=dict)
     """Arguments of `Generator.generate`."""
+    baseline: str | None = None
+    """What it is tested against, besides the first condition."""
 
 
 @dataclass(frozen=True)
