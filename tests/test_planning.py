@@ -87,6 +87,17 @@ def test_other_orders_are_tried_and_then_halves():
     assert (best.text, list(map(len, asked))) == (telling(FACTS), [3, 3, 2, 1, 1, 1])
 
 
+def test_a_date_that_was_reworded_wrongly_is_given_in_words():
+    brief = Brief(Example((Fact("Ada", "birth date", "1815-12-10"),)))
+
+    def write(briefs):
+        return [[Output(telling(each.example.facts), False, -5)] for each in briefs]
+
+    wrong = [Output("Ada has 12 October 1815.", False, -1)]
+    ((best, _),) = Reviser(write, Checker(), NO_PLANNER).revised([brief], [wrong])
+    assert (best.text, best.unsupported, best.missing) == ("Ada has 10 December 1815.", (), ())
+
+
 def test_a_fault_that_no_try_mends_is_reported():
     best, _ = revised(
         ["Ada had 3 cats in London, England, in 1852."], lambda facts: "It is 99 or 98."

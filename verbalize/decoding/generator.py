@@ -73,7 +73,9 @@ class Generator:
         briefs, checker = list(map(Brief, examples, prefixes)), self.usage.checker
         drafts = write(briefs, report=report)
         if revise and not strategy.independent:
-            reviser = Reviser(partial(write, report=_revising(report)), checker, self.usage.planner)
+            # With its dates in words, an input may be a little over the limit that it has met.
+            again = partial(write, features=features.unlimited(), report=_revising(report))
+            reviser = Reviser(again, checker, self.usage.planner)
             drafts = reviser.revised(briefs, drafts)
         else:
             pairs = zip(examples, drafts, strict=True)

@@ -3,17 +3,20 @@
 Only flagged inputs cost more: first the other beams, then other orders, then the facts in halves.
 """
 
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from verbalize.checks.accents import with_accents
 from verbalize.checks.checker import Checker
+from verbalize.checks.quantities import MONTHS
 from verbalize.decoding.outputs import Output, checked
 from verbalize.methods.planning import Planner
 from verbalize.records.examples import Example, Fact
 
 _OTHER_ORDERS, _MOST_HALVINGS = 2, 2
+_ISO_DATE = re.compile(r"^([12][0-9]{3})-(0[1-9]|1[0-2])-(0[1-9]|[12][0-9]|3[01])$")
 
 
 class Brief(NamedTuple):
@@ -48,7 +51,7 @@ class Reviser:
         return self._with_halves(briefs, ranked, _MOST_HALVINGS)
 
     def _other_orders(self, facts: tuple[Fact, ...]) -> list[tuple[Fact, ...]]:
-        plans = self.planner.plans(facts, _OTHER_ORDERS + 1)
+        plans = self.planner.plans(_with_dates_in_words(facts), _OTHER_ORDERS + 1)
         return [plan for plan in plans if plan != facts][:_OTHER_ORDERS]
 
     def _with_halves(
@@ -86,9 +89,18 @@ class Reviser:
         return [place for place, drafts in enumerate(ranked) if any(self._faults(drafts[0]))]
 
 
+def _with_dates_in_words(facts: Sequence[Fact]) -> tuple[Fact, ...]:
+    """A small model copies `28 September 2013` far better than it rewords `2013-09-28`."""
+
+    def in_words(date: re.Match[str]) -> str:
+        return f"{int(date[3])} {MONTHS[int(date[2]) - 1].title()} {date[1]}"
+
+    return tuple(fact._replace(value=_ISO_DATE.sub(in_words, fact.value)) for fact in facts)
+
+
 def _halves(brief: Brief) -> tuple[Brief, ...]:
     """Only a triple says what it is about. Half of a row would be about nothing."""
-    facts = brief.example.facts
+    facts = _with_dates_in_words(brief.example.facts)
     if len(facts) < 2 or not all(fact.subject for fact in facts):
         return ()
     middle = (len(facts) + 1) // 2
