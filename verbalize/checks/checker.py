@@ -15,6 +15,7 @@ from verbalize.records.examples import Example, Fact
 _SAMPLE_INPUTS, _LEAST_EVIDENCE = 1000, 3
 _CUSTOMARY_SHARE, _DUE_SHARE = 0.1, 0.5
 _BEGINS_SENTENCE = re.compile(r"""(?:^|[.!?:;\n])[\s"'“‘(]*$""")
+_APART = " ;;;;;;;;; "  # Too wide for initials or a compound to reach from one term to the next.
 _ORDINAL = re.compile("(?:ond|rd|th)$")
 _AS_SUBJECT = re.compile(r"""['’]s\b| (?:is|was|has|had)\b| [A-Z]""")
 
@@ -78,7 +79,7 @@ class Checker:
 
 
 def _unsupported(text: Passage, facts: Sequence[Fact]) -> Iterator[Claim]:
-    source = passage(" ;;;;;;;;; ".join(dict.fromkeys(part for fact in facts for part in fact)))
+    source = passage(_APART.join(dict.fromkeys(part for fact in facts for part in fact)))
     # A text may count its facts in words: `two leaders`. And `one` or `second` is seldom a number.
     counts = {0, 1, *(n for part in zip(*facts, strict=True) for n in Counter(part).values())}
     numbers = (
