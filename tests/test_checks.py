@@ -41,6 +41,7 @@ def faults(example, text, checker=None):
         ("28 Feb 1966", "1966-02-28"),
         ("New_York_City", "New York City"),
         ("Italy", "Italian"),
+        ("Germany", "German"),
         ("France", "French"),
         ("tomato", "tomatoes"),
         ("United States", "the U.S."),

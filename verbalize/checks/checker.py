@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import NamedTuple
 
 from verbalize.checks.mentions import mentions
@@ -66,16 +67,21 @@ class Checker:
 
     def check(self, example: Example, text: str) -> Findings:
         """A source text and an example's background may be drawn on, but need not be told."""
-        due = [
-            fact for fact in example.facts if fact.subject or fact.attribute not in self.optional
-        ]
-        places = mentions(due, text)
-        claims = _unsupported(passage(text), example.facts + example.background)
-        return Findings(
-            sorted((c for c in claims if c.text not in self.customary), key=lambda c: c.span),
-            [term for term, place in places.items() if place is None],
-            len(places),
-        )
+        return _findings(self, example.facts, example.background, text)
+
+
+# Each rate, each round of revision and the report ask about the same texts.
+@lru_cache(maxsize=2**14)
+def _findings(
+    checker: Checker, facts: tuple[Fact, ...], background: tuple[Fact, ...], text: str
+) -> Findings:
+    due = [fact for fact in facts if fact.subject or fact.attribute not in checker.optional]
+    places, claims = mentions(due, text), _unsupported(passage(text), facts + background)
+    return Findings(
+        sorted((c for c in claims if c.text not in checker.customary), key=lambda c: c.span),
+        [term for term, place in places.items() if place is None],
+        len(places),
+    )
 
 
 def _unsupported(text: Passage, facts: Sequence[Fact]) -> Iterator[Claim]:

@@ -36,6 +36,7 @@ _KIN = {
         "us usa america american americans",
         " uk britain british",
         " france french",
+        " germany german germans",
         " spain spanish spaniard spaniards",
         " denmark danish dane danes",
         " netherlands dutch holland",
