@@ -1,4 +1,5 @@
 import io
+import json
 import logging
 import os
 from pathlib import Path
@@ -16,7 +17,7 @@ from verbalize.models.folder import save_model
 from verbalize.models.locating import load_vocabulary
 from verbalize.models.model import Model
 from verbalize.models.tensors import slots_of
-from verbalize.text.vocabulary import Vocabulary
+from verbalize.text.sentence_pieces import SentencePieces
 
 # Or TensorFlow and JAX may ask a cloud's metadata service where they are.
 os.environ |= {"NO_GCE_CHECK": "true", "TPU_SKIP_MDS_QUERY": "1"}
@@ -62,7 +63,7 @@ def tiny_spiece(cafes):
 @pytest.fixture(scope="session")
 def tiny_model(tiny_spiece):
     """Random weights, and a few spare rows, as T5 has."""
-    vocabulary = Vocabulary.lossless(tiny_spiece)
+    vocabulary = SentencePieces.lossless(tiny_spiece)
     config = T5Config(len(vocabulary) + 13, 48, 2, 16, 128, encoder_layers=1, decoder_layers=1)
     rng = np.random.default_rng(0)
     params = {}
@@ -132,3 +133,35 @@ def file(tmp_path):
         return path
 
     return write
+
+
+@pytest.fixture(scope="session")
+def leaders():
+    rows = "name,year,party", "ada king,1874,green", "bo chen,1878,blue", "cy diaz,1882,green"
+    return verbalize.read_table([row.split(",") for row in rows], "springfield leaders")
+
+
+@pytest.fixture(scope="session")
+def table_sentences(cafes, tmp_path_factory):
+    """Tables of three cafes, each with a sentence about one."""
+    rows = [dict(fact[1:] for fact in each.facts) for each in verbalize.read(cafes).examples]
+    rows = [[row["name"], row["city"]] for row in rows if "city" in row][:90]
+    records = [
+        {
+            "table": [["name", "city"], *rows[start : start + 3]],
+            "title": "Cafes",
+            "text": f"{name} is a cafe in {city}.",
+        }
+        for start in range(0, len(rows), 3)
+        for name, city in rows[start : start + 3]
+    ]
+    path = tmp_path_factory.mktemp("tables") / "cafes.jsonl"
+    path.write_text("\n".join(map(json.dumps, records)))
+    return path
+
+
+@pytest.fixture(scope="session")
+def table_run(tiny_run, table_sentences, tmp_path_factory):
+    settings = {"learning_rate": 0.03, "dropout_rate": 0, "min_eval_steps": 1000}
+    out = tmp_path_factory.mktemp("table_run")
+    return verbalize.train(table_sentences, out, model=tiny_run.folder, steps=150, **settings)

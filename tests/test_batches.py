@@ -12,6 +12,7 @@ from verbalize import Columns, Recipe, read
 from verbalize.flax_models.attention import attend_fused
 from verbalize.flax_models.dropout import NO_DROPOUT
 from verbalize.flax_models.t5 import T5
+from verbalize.methods.batches import collate
 from verbalize.methods.features import Features
 from verbalize.training import stream as stream_module
 from verbalize.training.corpus import Corpus
@@ -19,7 +20,7 @@ from verbalize.training.job import Job
 from verbalize.training.layout import Layout
 from verbalize.training.learner import Learner
 from verbalize.training.loss import summed_loss
-from verbalize.training.packing import RowShape, collate, pack
+from verbalize.training.packing import RowShape, pack
 from verbalize.training.stream import Cursor
 
 

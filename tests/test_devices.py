@@ -149,7 +149,7 @@ def test_a_step_and_a_search_lower_for_accelerators_without_the_host(platform, t
     step = next(job.stream.steps(Cursor()))
     search = jax.jit(partial(search_whole, T5(tiny_model.config, "bfloat16"), Beam(4), 32)).trace(
         freeze(tiny_model.params, "bfloat16"),
-        np.ones((8, 16), np.int32),
+        {"encoder_input_tokens": np.ones((8, 16), np.int32)},
         Writable.of(tiny_model.vocabulary, tiny_model.config.vocabulary_size),
     )
     for traced in learner.trace(step.rows, step.shape), search:

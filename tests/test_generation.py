@@ -11,10 +11,12 @@ from verbalize.decoding import buckets, engine
 from verbalize.errors import SettingError
 from verbalize.flax_models.dropout import NO_DROPOUT
 from verbalize.flax_models.t5 import T5
-from verbalize.methods.features import Features, Featurizer
+from verbalize.methods.batches import collate
+from verbalize.methods.features import Featurizer
+from verbalize.methods.pairs import pair_of
 from verbalize.models.loading import load_model
 from verbalize.training.loss import summed_loss
-from verbalize.training.packing import RowShape, collate
+from verbalize.training.packing import RowShape
 
 
 @pytest.fixture(scope="module")
@@ -53,9 +55,7 @@ def test_cached_beam_scores_are_those_of_an_uncached_pass(model, generator, exam
         examples, generator.generate(examples, Beam(4), revise=False), strict=True
     ):
         for each in output, *output.alternatives:
-            features = Features(
-                featurizer.source(example.facts, ""), featurizer.target(each.text, "")
-            )
+            features = featurizer(pair_of(example, each.text))
             batch = collate([[features]], RowShape(128, 128), 1)
             total = loss(T5(model.config), model.params, batch, NO_DROPOUT)
             matches.append(np.isclose(-total / len(features.target), each.score, atol=1e-4))

@@ -8,7 +8,7 @@ from verbalize import Example, Fact, read
 from verbalize.errors import DataError
 from verbalize.methods.features import Featurizer
 from verbalize.methods.order import ORDERS, reorder
-from verbalize.methods.pairs import Chance, Pair, pairs_of
+from verbalize.methods.pairs import Chance, Pair, pair_of, pairs_of
 from verbalize.methods.substitution import Substitution
 
 PAIR = Pair(tuple(Fact("s", "p", str(n)) for n in range(7)), "Text.", "here")
@@ -34,7 +34,9 @@ def test_shuffles_are_uniform_over_examples():
 
 def test_graphs_rows_and_texts_are_spelled_with_markers(t5_vocabulary):
     def spelled(fact):
-        return t5_vocabulary.display(Featurizer(t5_vocabulary, 64, 64).source([fact], ""))
+        return t5_vocabulary.display(
+            Featurizer(t5_vocabulary, 64, 64)(Pair((fact,), "", "")).source
+        )
 
     assert spelled(Fact("Ada", "born in", "London")) == "<S> Ada <P> born in <O> London"
     assert spelled(Fact("", "city", "Győr")) == "<P> city <O> Győr"
@@ -46,7 +48,7 @@ def test_too_long_an_input_is_an_error_that_names_the_row(t5_vocabulary, file):
     path = file("wide.csv", f"{header}\n" + ",".join(["1234.5678 kg"] * 60))
     (example,) = read(path).examples
     with pytest.raises(DataError, match=r"wide\.csv, row 2: the input has \d+ tokens"):
-        Featurizer(t5_vocabulary, 512, 512).source(example.facts, example.origin)
+        Featurizer(t5_vocabulary, 512, 512)(pair_of(example))
 
 
 @pytest.fixture(scope="module")

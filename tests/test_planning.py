@@ -5,7 +5,7 @@ from itertools import permutations
 import verbalize
 from verbalize import Example, Fact, Output
 from verbalize.checks.checker import Checker
-from verbalize.decoding.revising import Brief, Reviser
+from verbalize.decoding.revising import Reviser
 from verbalize.methods.pairs import Pair, pairs_of
 from verbalize.methods.planning import NO_PLANNER, Planner, as_told
 
@@ -58,14 +58,12 @@ def test_the_same_triples_in_any_order_give_the_same_text(tiny_run, tmp_path):
 def revised(first, write):
     asked = []
 
-    def recorded(briefs):
-        asked.extend(brief.example.facts for brief in briefs)
-        return [[Output(write(brief.example.facts), False, -5)] for brief in briefs]
+    def recorded(examples):
+        asked.extend(example.facts for example in examples)
+        return [[Output(write(example.facts), False, -5)] for example in examples]
 
     drafts = [Output(text, False, -rank) for rank, text in enumerate(first)]
-    ((best, *_),) = Reviser(recorded, Checker(), NO_PLANNER).revised(
-        [Brief(Example(FACTS))], [drafts]
-    )
+    ((best, *_),) = Reviser(recorded, Checker(), NO_PLANNER).revised([Example(FACTS)], [drafts])
     return best, asked
 
 
@@ -88,13 +86,13 @@ def test_other_orders_are_tried_and_then_halves():
 
 
 def test_a_date_that_was_reworded_wrongly_is_given_in_words():
-    brief = Brief(Example((Fact("Ada", "birth date", "1815-12-10"),)))
+    example = Example((Fact("Ada", "birth date", "1815-12-10"),))
 
-    def write(briefs):
-        return [[Output(telling(each.example.facts), False, -5)] for each in briefs]
+    def write(examples):
+        return [[Output(telling(each.facts), False, -5)] for each in examples]
 
     wrong = [Output("Ada has 12 October 1815.", False, -1)]
-    ((best, _),) = Reviser(write, Checker(), NO_PLANNER).revised([brief], [wrong])
+    ((best, _),) = Reviser(write, Checker(), NO_PLANNER).revised([example], [wrong])
     assert (best.text, best.unsupported, best.missing) == ("Ada has 10 December 1815.", (), ())
 
 

@@ -24,7 +24,9 @@ def run_search(tables, strategy):
         return jnp.asarray(tables)[jnp.arange(batch)[:, None], position, last], position + 1
 
     wanted, seeds = jnp.ones(batch, bool), jnp.arange(batch, dtype=jnp.uint32)
-    search = Search.begin(0, strategy, (), wanted=wanted, seeds=seeds, room=room, start_id=0)
+    search = Search.begin(
+        0, strategy, (), wanted=wanted, seeds=seeds, room=room, last=jnp.zeros(batch, int)
+    )
     search = search.run(step, strategy, limit=room, end_id=END, until_idle=batch)
     assert search.done.all()
     return jax.device_get(search.finished)

@@ -15,11 +15,13 @@ import verbalize
 from verbalize.errors import ModelError
 from verbalize.flax_models.dropout import NO_DROPOUT
 from verbalize.flax_models.t5 import T5
+from verbalize.methods.batches import collate
 from verbalize.methods.features import Features, Featurizer
+from verbalize.methods.pairs import Pair
 from verbalize.models.loading import load_model
 from verbalize.models.tensors import slots_of
 from verbalize.training.loss import summed_loss
-from verbalize.training.packing import RowShape, collate
+from verbalize.training.packing import RowShape
 
 ROWS = 512
 rng = np.random.default_rng(0)
@@ -166,7 +168,9 @@ def test_pretrained_models_write_what_transformers_writes(name, parameters, stra
     )
 
     features = Featurizer(model.vocabulary, 64, 64)
-    source = padded([features.source([verbalize.Fact("", "", text)], "") for text in TEXTS], 0)
+    source = padded(
+        [features(Pair((verbalize.Fact("", "", text),), "", "")).source for text in TEXTS], 0
+    )
     beams = {"length_penalty": strategy.alpha, "num_return_sequences": strategy.width}
     theirs = transformers.T5ForConditionalGeneration.from_pretrained(name).generate(
         source,

@@ -17,7 +17,9 @@ from hypothesis import strategies as st
 import verbalize
 from verbalize import Fact, Recipe
 from verbalize.errors import DataError
-from verbalize.methods.features import Featurizer, facts_in
+from verbalize.methods.features import Featurizer
+from verbalize.methods.pairs import Pair
+from verbalize.methods.sources import facts_in
 from verbalize.tasks import TaskData, task_data
 from verbalize.training.job import Job
 from verbalize.training.stream import Cursor
@@ -27,7 +29,7 @@ WORDS = st.text(min_size=1, max_size=8)
 
 @given(st.lists(st.builds(Fact, st.text(max_size=3), WORDS, WORDS), min_size=1, max_size=4))
 def test_facts_are_read_back_from_their_tokens(tiny_model, facts):
-    source = Featurizer(tiny_model.vocabulary, 4096, 4096).source(facts, "")
+    source = Featurizer(tiny_model.vocabulary, 4096, 4096)(Pair(facts, "", "")).source
     assert facts_in(source, tiny_model.vocabulary) == tuple(facts)
 
 

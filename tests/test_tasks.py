@@ -8,6 +8,7 @@ import verbalize
 import verbalize.tasks
 from verbalize.errors import SettingError
 from verbalize.methods.features import Featurizer
+from verbalize.methods.pairs import pair_of
 from verbalize.models.loading import load_model
 from verbalize.tasks.t5x_model import T5XModel
 from verbalize.training.corpus import Corpus
@@ -35,8 +36,8 @@ def test_a_task_gives_the_tokens_of_the_built_in_pipeline(register, cafes, tiny_
     task, job = register(order=order), job_of(cafes, tiny_run, order=order, dev_order=order)
     featurizer = Featurizer(job.model.vocabulary, 512, 512)
     ours = [job.stream.varied(job.stream.first, item) for item in range(job.stream.epoch_size)]
-    assert tokens(task, num_epochs=2) == ours * 2
-    dev = [featurizer.source(each.facts, "") for each in job.dev]
+    assert tokens(task, num_epochs=2) == [each[:2] for each in ours] * 2
+    dev = [featurizer(pair_of(each)).source for each in job.dev]
     assert [source for source, _ in tokens(task, "validation")] == dev
 
 

@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from verbalize.decoding.strategies import Beam as Beam
     from verbalize.decoding.strategies import Sampling as Sampling
     from verbalize.errors import VerbalizeError as VerbalizeError
+    from verbalize.methods.twt_data import cut as cut
     from verbalize.metrics.scoring import compare as compare
     from verbalize.metrics.scoring import score as score
     from verbalize.models.exporting import export as export
@@ -17,6 +18,8 @@ if TYPE_CHECKING:
     from verbalize.records.examples import Example as Example
     from verbalize.records.examples import Fact as Fact
     from verbalize.records.reading import read as read
+    from verbalize.records.table_files import read_table as read_table
+    from verbalize.records.tables import Table as Table
     from verbalize.reports.page import report as report
     from verbalize.reports.summaries import table as table
     from verbalize.studies.running import study as study
@@ -37,13 +40,16 @@ _HOMES = {
     "Output": "decoding.outputs",
     "Recipe": "training.recipe",
     "Sampling": "decoding.strategies",
+    "Table": "records.tables",
     "VerbalizeError": "errors",
     "compare": "metrics.scoring",
+    "cut": "methods.twt_data",
     "export": "models.exporting",
     "inspect": "training.inspection",
     "load": "decoding.generator",
     "read": "records.reading",
     "read_recipe": "training.gin_files",
+    "read_table": "records.table_files",
     "report": "reports.page",
     "score": "metrics.scoring",
     "study": "studies.running",

@@ -83,7 +83,9 @@ def generate_verbalize(options: argparse.Namespace) -> Pass:
     variables = freeze(random_weights(config), jax.numpy.bfloat16)
     endless = Writable(np.arange(config.vocabulary_size) > 2)
     search = jax.jit(partial(search_whole, T5(config, jax.numpy.bfloat16), Beam(1), OUTPUT_TOKENS))
-    sources = [padded(batch, 0, 0) for batch in grouped_by_length(options)]
+    sources = [
+        {"encoder_input_tokens": padded(batch, 0, 0)} for batch in grouped_by_length(options)
+    ]
     return lambda: jax.device_get([search(variables, source, endless) for source in sources])
 
 

@@ -19,7 +19,7 @@ from safetensors.numpy import save_file
 
 import verbalize
 from verbalize.methods.features import Featurizer
-from verbalize.methods.pairs import pairs_of
+from verbalize.methods.pairs import pair_of, pairs_of
 from verbalize.models.loading import load_model
 from verbalize.models.locating import locate
 from verbalize.models.model import Model
@@ -36,7 +36,7 @@ def write_work(model: Model, path: Path, folder: Path, batches: int) -> None:
     pairs = pairs_of(verbalize.read("webnlg-2017:train").examples)
     # As transformers' group_by_length: 50 batches' worth, sorted. Evenly spaced ones are timed.
     drawn = [pairs[i] for i in np.random.default_rng(0).choice(len(pairs), 50 * BATCH, False)]
-    drawn.sort(key=lambda pair: sum(map(len, featurizer(pair))))
+    drawn.sort(key=lambda pair: sum(featurizer(pair).lengths))
     starts = [BATCH * int((n + 0.5) * 50 / batches) for n in range(batches)]
     timed = [pair for start in starts for pair in drawn[start : start + BATCH]]
     inputs = verbalize.read("webnlg-2017:test").examples
@@ -45,8 +45,8 @@ def write_work(model: Model, path: Path, folder: Path, batches: int) -> None:
         "model": str(path),
         "batch": BATCH,
         "pairs": timed,
-        "features": [featurizer(pair) for pair in timed],
-        "sources": [featurizer.source(each.facts, each.origin) for each in inputs],
+        "features": [featurizer(pair)[:2] for pair in timed],
+        "sources": [featurizer(pair_of(each)).source for each in inputs],
         "limit": model.usage.max_output_tokens,
     }
     (folder / "work.json").write_text(json.dumps(work))

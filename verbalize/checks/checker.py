@@ -66,8 +66,9 @@ class Checker:
         )
 
     def check(self, example: Example, text: str) -> Findings:
-        """A source text and an example's background may be drawn on, but need not be told."""
-        return _findings(self, example.facts, example.background, text)
+        """A source text, a prefix and the background may be drawn on, but need not be told."""
+        typed = (Fact("", "", example.prefix),) if example.prefix else ()
+        return _findings(self, example.facts, example.background + typed, text)
 
 
 # Each rate, each round of revision and the report ask about the same texts.

@@ -51,15 +51,17 @@ _UNITS = (
     "fifteen sixteen seventeen eighteen nineteen"
 )
 _TENS = "twenty thirty forty fifty sixty seventy eighty ninety"
-_ORDINALS = "first second third fourth fifth sixth seventh eighth ninth tenth eleventh twelfth"
-_WORD_VALUES = (
+ORDINALS = (
+    "first second third fourth fifth sixth seventh eighth ninth tenth eleventh twelfth".split()
+)
+WORD_VALUES = (
     {word: value for value, word in enumerate(_UNITS.split())}
     | {word: 10 * value for value, word in enumerate(_TENS.split(), start=2)}
-    | {word: value for value, word in enumerate(_ORDINALS.split(), start=1)}
+    | {word: value for value, word in enumerate(ORDINALS, start=1)}
     | {"no": 0, "single": 1, "once": 1, "twice": 2, "dozen": 12}
 )
 _NUMBER_WORDS = re.compile(
-    rf"\b(?:({_TENS.replace(' ', '|')})[- ])?({'|'.join(_WORD_VALUES)})\b"
+    rf"\b(?:({_TENS.replace(' ', '|')})[- ])?({'|'.join(WORD_VALUES)})\b"
     rf"(?: ({'|'.join(_SCALES)})\b)?",
     re.IGNORECASE,
 )
@@ -136,7 +138,7 @@ def numbers_in(text: str) -> Iterator[Number]:
             is_rounded=bool(match["hedge"] or scale > 2),
         )
     for match in _NUMBER_WORDS.finditer(text):
-        size = Decimal(sum(_WORD_VALUES.get(word.lower(), 0) for word in match.groups("")[:2]))
+        size = Decimal(sum(WORD_VALUES.get(word.lower(), 0) for word in match.groups("")[:2]))
         size = size.scaleb(_SCALES.get((match[3] or "").lower(), 0))
         yield Number(match.span(), frozenset({size}), is_spelled=True)
 

@@ -2,6 +2,7 @@
 
 import json
 import logging
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
@@ -28,7 +29,9 @@ def generate(
     top_k: Annotated[int | None, Option(help="Sample from the k likeliest tokens.")] = None,
     top_p: Annotated[float | None, Option(help="Sample from this much probability.")] = None,
     seed: Annotated[int, Option(min=0, help="Seeds sampling and shuffling.")] = 0,
-    prefix: Annotated[str, Option(metavar="TEXT", help="Begin every text with this.")] = "",
+    prefix: Annotated[
+        str | None, Option(metavar="TEXT", help="Begin every text with this.")
+    ] = None,
     order: Annotated[
         str | None, Option(help="Of the facts: planned, file or shuffled. By default the model's.")
     ] = None,
@@ -38,9 +41,7 @@ def generate(
     ignore: options.Ignore = None,
     precision: options.Precision = None,
     max_input_tokens: options.MaxInputTokens = None,
-    max_output_tokens: Annotated[
-        int | None, Option(help="Where to cut a text. By default the model's own limit.")
-    ] = None,
+    max_output_tokens: options.MaxOutputTokens = None,
 ) -> None:
     """Write a text for each input, as one JSON line each."""
     from verbalize.decoding.generator import DEFAULT_STRATEGY
@@ -71,6 +72,10 @@ def generate(
             seed=seed,
             report=report,
         )
+    print_outputs(outputs, n_best)
+
+
+def print_outputs(outputs: "Sequence[Output]", n_best: int) -> None:
     for output in outputs:
         line = _fields(output)
         if n_best > 1:
@@ -82,10 +87,25 @@ def generate(
         )
     if cut := sum(output.truncated for output in outputs):
         log.warning("%d texts were cut at the output limit. See --max-output-tokens.", cut)
+    if most := max(output.rows_left_out or 0 for output in outputs):
+        log.warning(
+            "Up to %d rows of a table were left out. See --max-input-tokens.",
+            most,
+        )
 
 
 def _fields(output: "Output") -> dict[str, Any]:
     fields = {
         name: getattr(output, name) for name in ("text", "unsupported", "missing", "truncated")
     }
+    if output.rows_left_out is not None:
+        cells = [
+            {name: getattr(c, name) for name in ("row", "column", "header", "value")}
+            for c in output.cells
+        ]
+        fields |= {
+            "continuation": output.continuation,
+            "cells": cells,
+            "rows_left_out": output.rows_left_out,
+        }
     return fields | {"score": round(output.score, 4)}

@@ -9,6 +9,7 @@ from typing import Annotated
 import typer
 
 import verbalize
+from verbalize.cli.complete import complete, cut
 from verbalize.cli.export import export
 from verbalize.cli.generate import generate
 from verbalize.cli.score import compare, score
@@ -24,7 +25,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
-for command in train, generate, score, compare, inspect, study, export:
+for command in train, generate, complete, score, compare, inspect, cut, study, export:
     app.command()(command)
 
 

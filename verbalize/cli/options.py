@@ -13,8 +13,8 @@ if TYPE_CHECKING:
     from verbalize.tasks import TaskData
 
 _DATA_HELP = (
-    "A CSV, TSV, JSON, JSON Lines or WebNLG file, a folder, or webnlg-2017 or webnlg-3.0. Add "
-    ":train, :dev or :test to choose a split."
+    "A CSV, TSV, JSON, JSON Lines or WebNLG file, a folder, or one of webnlg-2017, webnlg-3.0, "
+    "totto, tabfact and fetaqa. Add :train, :dev or :test to choose a split."
 )
 Data = Annotated[str, Argument(metavar="DATA", help=_DATA_HELP)]
 TrainingData = Annotated[
@@ -34,6 +34,9 @@ Ignore = Annotated[
 MaxInputTokens = Annotated[
     int | None, Option(min=2, max=4096, help="The longest input to accept. At first 512.")
 ]
+MaxOutputTokens = Annotated[
+    int | None, Option(help="Where to cut a text. By default the model's own limit.")
+]
 Precision = Annotated[str | None, Option(help="auto (the default), float32 or bfloat16.")]
 Json = Annotated[bool, Option("--json", help="Print one JSON object.")]
 
@@ -43,7 +46,9 @@ Dev = Annotated[
 ]
 Model = Annotated[
     str | None,
-    Option(metavar="NAME_OR_DIR", help="The T5 to start from. By default google-t5/t5-small."),
+    Option(
+        metavar="NAME_OR_DIR", help="The T5 or BERT to start from. By default google-t5/t5-small."
+    ),
 ]
 Minutes = Annotated[float | None, Option(help="Stop after this much training time.")]
 Epochs = Annotated[int | None, Option(help="Stop after this many passes over the data.")]

@@ -69,7 +69,8 @@ def train(
     if not hosts.is_leader():
         return
     for example, text in trained.held_out[:_SHOWN_OUTPUTS]:
-        print("; ".join(map(_spelled, example.facts)), f"  -> {text}", sep="\n")
+        given = "; ".join(map(_spelled, example.facts)) or f"{example.origin}: {example.prefix}…"
+        print(given, f"  -> {text}", sep="\n")
     print(
         f"\n{spelled_scores(trained.scores)} on "
         f"{len(trained.held_out)} held-out inputs (greedy, step {trained.best_step} of "
@@ -123,6 +124,8 @@ def inspect(
     for side, lengths in ("Input", found.input_tokens), ("Target", found.target_tokens):
         if lengths:
             print(f"{side} tokens: {lengths['mean']} on average, {lengths['max']} at most.")
+    if found.tables_cut:
+        print(f"In {found.tables_cut} pairs, not all rows of the table fit.")
     print(*found.problems or ["No problems."], sep="\n")
 
 

@@ -17,6 +17,7 @@ class Shape(NamedTuple):
     source_length: int
     room: int
     """The longest output that fits."""
+    prompt_length: int
 
     @property
     def intake(self) -> int:
@@ -35,14 +36,22 @@ def bucket(length: int) -> int:
 
 
 def plan_shapes(
-    lengths: Sequence[int], width: int, output_ratio: float, least_room: int, limit: int
+    lengths: Sequence[int],
+    prompt: int,
+    width: int,
+    output_ratio: float,
+    least_room: int,
+    limit: int,
 ) -> Iterator[tuple[Shape, list[int]]]:
-    """Groups the inputs, by their places in `lengths`, with those of like length. Longest first."""
+    """Groups the inputs, by their places in `lengths`, with those of like length. Longest first.
+
+    `prompt` is the length of the longest, or 0 if there are none.
+    """
     order = sorted(range(len(lengths)), key=lambda place: -lengths[place])
     groups: dict[int, list[int]] = {}
     # Small jobs come often and in all lengths, so they share coarser shapes.
-    coarse = max(_LEAST_LENGTH, _power_of_two(max(lengths)))
-    current = coarse if len(lengths) <= _INTAKE else bucket(max(lengths))
+    rounded = _coarse if len(lengths) <= _INTAKE else bucket
+    current, prompt_length = rounded(max(lengths)), rounded(prompt) if prompt else 1
     for tighter, members in groupby(order, key=lambda place: bucket(lengths[place])):
         places = list(members)
         if (current - tighter) * len(places) > _NEW_SHAPE_TOKENS:
@@ -50,11 +59,15 @@ def plan_shapes(
         groups.setdefault(current, []).extend(places)
     for source_length, places in groups.items():
         usual_room = 8 * math.ceil(output_ratio * source_length / 8)
-        room = min(max(usual_room, bucket(least_room), 32), limit)
+        room = min(max(usual_room, rounded(least_room), 32), limit)
         rows = min(_ROWS if width == 1 else _ROWS // 2, _power_of_two(len(places)))
-        while rows > 1 and rows * (source_length + room * width) > _MAX_CACHE_SLOTS:
+        while rows > 1 and rows * (source_length + prompt + room * width) > _MAX_CACHE_SLOTS:
             rows //= 2
-        yield Shape(rows, source_length, room), places
+        yield Shape(rows, source_length, room, prompt_length), places
+
+
+def _coarse(length: int) -> int:
+    return max(_LEAST_LENGTH, _power_of_two(length))
 
 
 def _power_of_two(least: int) -> int:

@@ -10,6 +10,8 @@ from jaxtyping import Array, Bool, Int
 
 from verbalize.text.vocabulary import Vocabulary
 
+MAX_BEGUN_BYTES = 24
+
 
 class Writable(NamedTuple):
     """Rules out control tokens, the unknown token, and rows that no piece stands for."""
@@ -24,47 +26,54 @@ class Writable(NamedTuple):
         return jnp.asarray(self.mask)
 
 
-class Prefixes(NamedTuple):
-    """Makes each text begin with its prefix, even one that ends in mid-word.
+class Begun(NamedTuple):
+    """Makes each text begin with given bytes, in any tokens: `Liverp` may become `Liver pool`.
 
-    A hypothesis follows the prefix's own tokens, or leaves them by one token that spells all the
-    rest and more: `Liverp` is `Live r p`, but may also be written as `Liverpool`. In alphabetical
-    order those tokens are a range, `first` to before `last`.
+    After each number of those bytes, a token may spell some of the rest, or all of it and more. In
+    alphabetical order the latter are a range, `first` to before `last`.
     """
 
-    tokens: Int[np.ndarray, "B T"]
-    """-1 beyond the prefix."""
-    first: Int[np.ndarray, "B T"]
-    last: Int[np.ndarray, "B T"]
+    partial: Int[np.ndarray, "B bytes bytes"]
+    first: Int[np.ndarray, "B bytes"]
+    last: Int[np.ndarray, "B bytes"]
     ranks: Int[np.ndarray, " V"]
+    sizes: Int[np.ndarray, " V"]
 
     def allowed(
         self, history: Int[Array, "B K T"], steps: Int[Array, " B"]
     ) -> Bool[Array, "B K V"]:
-        rows = jnp.arange(len(steps))
-        due, first, last = (jnp.asarray(table)[rows, steps, None, None] for table in self[:3])
-        ahead = jnp.arange(history.shape[-1]) >= steps[:, None, None]
-        following = ((history == self.tokens[:, None]) | ahead).all(axis=-1, keepdims=True)
-        completes = (first <= self.ranks) & (self.ranks < last)
-        return (due < 0) | ~following | completes | (jnp.arange(len(self.ranks)) == due)
+        is_written = jnp.arange(history.shape[-1]) < steps[:, None, None]
+        written = (jnp.asarray(self.sizes)[history] * is_written).sum(axis=-1)
+        place = jnp.arange(len(steps))[:, None], jnp.minimum(written, MAX_BEGUN_BYTES)
+        partial, first, last = (jnp.asarray(table)[place] for table in self[:3])
+        completes = (first[..., None] <= self.ranks) & (self.ranks < last[..., None])
+        rows, beams, _ = jnp.indices(partial.shape, sparse=True)
+        return completes.at[rows, beams, partial].set(True, mode="drop")
 
 
 class Alphabet:
-    """A vocabulary in alphabetical order, from which `Prefixes` are made."""
+    """A vocabulary in alphabetical order, from which `Begun` is made."""
 
     def __init__(self, vocabulary: Vocabulary, rows: int) -> None:
-        self._spellings = vocabulary.spellings + [b""] * (rows - len(vocabulary))
-        order = sorted(range(rows), key=self._spellings.__getitem__)
-        self._sorted = [self._spellings[token] for token in order]
-        self._ranks = np.argsort(order).astype(np.int32)
+        spellings = vocabulary.spellings + [b""] * (rows - len(vocabulary))
+        order = sorted(range(rows), key=spellings.__getitem__)
+        self._sorted, self._ranks = (
+            [spellings[t] for t in order],
+            np.argsort(order).astype(np.int32),
+        )
+        self._sizes = np.array(list(map(len, spellings)), np.int32)
+        # A letter has its own piece and that of its byte. The rarer one comes later.
+        self._tokens = {spellings[token]: token for token in reversed(range(rows))}
 
-    def prefixes(self, prefixes: Sequence[Sequence[int]], batch: int, room: int) -> Prefixes:
-        tokens, first, last = np.full((3, batch, room), -1, np.int32)
-        for row, prefix in enumerate(prefixes):
-            rest = b"".join(self._spellings[token] for token in prefix)
-            for step, token in enumerate(prefix[:room]):
-                tokens[row, step] = token
-                first[row, step] = bisect_left(self._sorted, rest)
-                last[row, step] = bisect_left(self._sorted, rest + b"\xff")  # UTF-8 has no FF.
-                rest = rest[len(self._spellings[token]) :]
-        return Prefixes(tokens, first, last, self._ranks)
+    def begun(self, beginnings: Sequence[bytes], batch: int) -> Begun:
+        shape, none = (batch, MAX_BEGUN_BYTES + 1), len(self._sorted)
+        partial = np.full((*shape, MAX_BEGUN_BYTES), none, np.int32)
+        first, last = np.zeros(shape, np.int32), np.full(shape, none, np.int32)
+        for row, beginning in enumerate(beginnings):
+            for written in range(len(beginning)):
+                rest = beginning[written:]
+                first[row, written] = bisect_left(self._sorted, rest)
+                last[row, written] = bisect_left(self._sorted, rest + b"\xff")  # UTF-8 has no FF.
+                for size in range(1, len(rest)):
+                    partial[row, written, size] = self._tokens.get(rest[:size], none)
+        return Begun(partial, first, last, self._ranks, self._sizes)

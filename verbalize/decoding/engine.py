@@ -1,55 +1,67 @@
 """Feeds token ids through the compiled search, refilling its rows as they finish."""
 
 import zlib
-from collections.abc import Iterator, Mapping
-from functools import cached_property, partial
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property, lru_cache, partial
 from typing import Any, NamedTuple
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 from jax.typing import DTypeLike
-from jaxtyping import Array, Int, UInt32
+from jaxtyping import Array, UInt32
 
 from verbalize.decoding.buckets import Shape, plan_shapes
 from verbalize.decoding.constraints import Alphabet, Writable
+from verbalize.decoding.requests import Request
 from verbalize.decoding.search import Constraint, Hypotheses, Search
 from verbalize.decoding.strategies import Strategy
+from verbalize.flax_models.attention import Memory
 from verbalize.flax_models.frozen import freeze
-from verbalize.flax_models.t5 import T5
+from verbalize.flax_models.networks import network_of
+from verbalize.flax_models.seq2seq import Batch, Seq2Seq
 from verbalize.hosts import on_host
+from verbalize.methods.batches import collate
 from verbalize.models.model import Model
 from verbalize.text.vocabulary import END_ID, PAD_ID
 
 _SPARE_ROOM = 1.3
+_LONG_SOURCE, _KEPT_SOURCES = 256, 8
 
-
-class Request(NamedTuple):
-    source: list[int]
-    prefix: list[int]
+Sources = tuple[Memory, ...]
 
 
 class Settings(NamedTuple):
     strategy: Strategy
     limit: int
     seed: int
+    prompted: bool = False
+    """Whether the search has room for prefixes."""
 
 
 class Engine:
     def __init__(self, model: Model, dtype: DTypeLike) -> None:
-        self._network, self._variables = T5(model.config, dtype), freeze(model.params, dtype)
+        self._network, self._variables = (
+            network_of(model.config, dtype),
+            freeze(model.params, dtype),
+        )
         self._vocabulary, self._output_ratio = model.vocabulary, model.usage.output_ratio
         self._writable = Writable.of(model.vocabulary, model.config.vocabulary_size)
+        # Not a method, whose cache would hold this engine's weights in a cycle.
+        remember = partial(_remember_one, self._network, self._variables)
+        self._remember_one = lru_cache(_KEPT_SOURCES)(remember)
 
     def answer(
         self, requests: Mapping[int, Request], settings: Settings
     ) -> Iterator[tuple[int, Hypotheses]]:
         """Each request's key with its texts, as they finish."""
-        least_room = 1 + max(len(request.prefix) for request in requests.values())
-        ratio, width = _SPARE_ROOM * self._output_ratio, settings.strategy.width
+        prompt = max(len(each.features.target) for each in requests.values()) * settings.prompted
+        ratio, width, least_room = _SPARE_ROOM * self._output_ratio, settings.strategy.width, 1
         while requests:
             keys, cramped = list(requests), {}
-            lengths = [len(request.source) for request in requests.values()]
-            for shape, places in plan_shapes(lengths, width, ratio, least_room, settings.limit):
+            lengths = [len(request.features.source) for request in requests.values()]
+            shapes = plan_shapes(lengths, prompt, width, ratio, least_room, settings.limit)
+            for shape, places in shapes:
                 alike = [(keys[place], requests[keys[place]]) for place in places]
                 for key, found in self._answer_in(shape, alike, settings):
                     if found is None:  # It starts again, with more room.
@@ -62,11 +74,10 @@ class Engine:
     def _answer_in(
         self, shape: Shape, waiting: list[tuple[int, Request]], settings: Settings
     ) -> Iterator[tuple[int, Hypotheses | None]]:
-        prefixed = any(request.prefix for _, request in waiting)
         search, key_in_row = None, dict[int, int]()
         for start in range(0, len(waiting), shape.intake):
             keys, requests = zip(*waiting[start : start + shape.intake], strict=True)
-            newcomers = self._begin(requests, shape, settings, prefixed)
+            newcomers = self._begin(requests, shape, settings)
             rows = [row for row in range(shape.rows) if row not in key_in_row][: shape.intake]
             key_in_row.update(zip(rows, keys, strict=False))
             if shape.rows == shape.intake:
@@ -89,68 +100,92 @@ class Engine:
                     Hypotheses(tokens[row], scores[row]) if done[row] else None,
                 )
 
-    def _begin(
-        self, requests: tuple[Request, ...], shape: Shape, settings: Settings, prefixed: bool
-    ) -> Search:
-        source = np.full((shape.intake, shape.source_length), PAD_ID, np.int32)
+    def _begin(self, requests: tuple[Request, ...], shape: Shape, settings: Settings) -> Search:
+        lengths = shape.source_length, shape.prompt_length
+        batch = collate([[each.features] for each in requests], lengths, shape.intake)
         seeds = np.zeros(shape.intake, np.uint32)
-        for row, request in enumerate(requests):
-            source[row, : len(request.source)] = request.source
+        for row, (features, begun) in enumerate(requests):
             # Seeded by its content, a sample does not depend on the other inputs.
-            seeds[row] = zlib.crc32(repr((settings.seed, *request)).encode())
+            seeds[row] = zlib.crc32(repr((settings.seed, *features[:2], begun)).encode())
         constraints: tuple[Constraint, ...] = (self._writable,)
-        if prefixed:
-            prefixes = [request.prefix for request in requests]
-            constraints += (self._alphabet.prefixes(prefixes, shape.intake, shape.room),)
-        return _begin(
-            self._network,
-            settings.strategy,
-            shape.room,
-            self._variables,
-            source,
-            constraints,
-            seeds,
-        )
+        if settings.prompted:
+            constraints += (self._alphabet.begun([each.begun for each in requests], shape.intake),)
+        sources = self._sources(batch, len(requests)) if _is_kept(shape, settings) else ()
+        static = self._network, settings.strategy, shape.room
+        return _begin(*static, self._variables, batch, sources, constraints, seeds)
+
+    def _sources(self, batch: Batch, count: int) -> list[Sources]:
+        names = [name for name in batch if name.startswith("encoder_") and name != "encoder_hidden"]
+        sources = [
+            self._remember_one(tuple((name, batch[name][row].tobytes()) for name in names))
+            for row in range(count)
+        ]
+        return sources + sources[:1] * (len(batch[names[0]]) - count)
 
     @cached_property
     def _alphabet(self) -> Alphabet:
         return Alphabet(self._vocabulary, self._network.config.vocabulary_size)
 
 
+def _is_kept(shape: Shape, settings: Settings) -> bool:
+    """Whether sources are encoded one by one, and kept for the next prefix."""
+    return settings.prompted and (shape.intake == 1 or shape.source_length >= _LONG_SOURCE)
+
+
 def search_whole(
-    network: T5,
+    network: Seq2Seq,
     strategy: Strategy,
     limit: int,
     variables: dict[str, Any],
-    source: Int[Array, "B S"],
-    writable: Writable,
+    batch: Batch,
+    *constraints: Constraint,
 ) -> Hypotheses:
     """One batch from start to end, for a caller that compiles it."""
-    seeds = np.zeros(len(source), np.uint32)
-    search = _begin(network, strategy, limit, variables, source, (writable,), seeds)
-    return _run(network, strategy, variables, search, limit, len(source))[0].finished
+    rows = len(batch["encoder_input_tokens"])
+    batch = {"decoder_input_tokens": np.full((rows, 1), PAD_ID, np.int32), **batch}
+    seeds = np.zeros(rows, np.uint32)
+    search = _begin(network, strategy, limit, variables, batch, (), constraints, seeds)
+    return _run(network, strategy, variables, search, limit, rows)[0].finished
+
+
+def _remember_one(
+    network: Seq2Seq, variables: dict[str, Any], features: tuple[tuple[str, bytes], ...]
+) -> Sources:
+    batch = {name: np.frombuffer(values, np.int32)[None] for name, values in features}
+    return _remember(network, variables, batch)
+
+
+@partial(jax.jit, static_argnums=0)
+def _remember(network: Seq2Seq, variables: dict[str, Any], batch: Batch) -> Sources:
+    sources: Any = network.apply(variables, batch, method="remember")
+    return tuple(sources)
 
 
 @partial(jax.jit, static_argnums=(0, 1, 2))
 def _begin(
-    network: T5,
+    network: Seq2Seq,
     strategy: Strategy,
     room: int,
     variables: dict[str, Any],
-    source: Int[Array, "B S"],
+    batch: Batch,
+    kept: Sequence[Sources],
     constraints: tuple[Constraint, ...],
     seeds: UInt32[Array, " B"],
 ) -> Search:
-    state = network.apply(variables, source, strategy.width, room, method="start")
-    wanted = source[:, 0] != PAD_ID
+    sources = jax.tree.map(
+        lambda *rows: jnp.concat(rows), *kept or [_remember(network, variables, batch)]
+    )
+    last: Any
+    state, last = network.apply(variables, sources, batch, strategy.width, room, method="start")
+    wanted = batch["encoder_input_tokens"][:, 0] != PAD_ID
     return Search.begin(
-        state, strategy, constraints, wanted=wanted, seeds=seeds, room=room, start_id=PAD_ID
+        state, strategy, constraints, wanted=wanted, seeds=seeds, room=room, last=last
     )
 
 
 @partial(jax.jit, static_argnums=(0, 1), donate_argnums=3)
 def _run(
-    network: T5,
+    network: Seq2Seq,
     strategy: Strategy,
     variables: dict[str, Any],
     search: Search,

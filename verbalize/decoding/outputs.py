@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 from verbalize.checks.checker import Checker
 from verbalize.records.examples import Example
+from verbalize.records.tables import Cell
 
 
 @dataclass(frozen=True)
@@ -19,6 +20,15 @@ class Output:
     """The input's values that it does not mention."""
     alternatives: tuple["Output", ...] = ()
     """The other texts that were written, best first."""
+    prefix: str = ""
+    cells: tuple[Cell, ...] = ()
+    """Those of a table that the continuation draws on."""
+    rows_left_out: int | None = None
+    """How many rows of a table did not fit into the model's input."""
+
+    @property
+    def continuation(self) -> str:
+        return self.text[len(self.prefix) :]
 
 
 def checked(output: Output, example: Example, checker: Checker) -> Output:

@@ -6,7 +6,6 @@ Only flagged inputs cost more: first the other beams, then other orders, then th
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple
 
 from verbalize.checks.accents import with_accents
 from verbalize.checks.checker import Checker
@@ -19,45 +18,37 @@ _OTHER_ORDERS, _MOST_HALVINGS = 2, 2
 _ISO_DATE = re.compile(r"^([12][0-9]{3})-(0[1-9]|1[0-2])-(0[1-9]|[12][0-9]|3[01])$")
 
 
-class Brief(NamedTuple):
-    """An input with its facts in the order in which the model reads them."""
-
-    example: Example
-    prefix: str = ""
-
-    def of(self, facts: Sequence[Fact]) -> "Brief":
-        return self._replace(example=replace(self.example, facts=tuple(facts)))
-
-
 Drafts = list[Output]
 
 
 @dataclass(frozen=True)
 class Reviser:
-    write: Callable[[Sequence[Brief]], list[Drafts]]
+    """Its examples have their facts in the order in which the model reads them."""
+
+    write: Callable[[Sequence[Example]], list[Drafts]]
     checker: Checker
     planner: Planner
 
-    def revised(self, briefs: Sequence[Brief], drafts: Sequence[Drafts]) -> list[Drafts]:
+    def revised(self, examples: Sequence[Example], drafts: Sequence[Drafts]) -> list[Drafts]:
         """For each input all that was written, the most faithful first."""
-        ranked = list(map(self._ranked, briefs, drafts))
+        ranked = list(map(self._ranked, examples, drafts))
         retries = [
-            (place, briefs[place].of(plan))
+            (place, replace(examples[place], facts=plan))
             for place in self._flagged(ranked)
-            for plan in self._other_orders(briefs[place].example.facts)
+            for plan in self._other_orders(examples[place].facts)
         ]
         for (place, _), more in zip(retries, self.write([b for _, b in retries]), strict=True):
-            ranked[place] = self._ranked(briefs[place], ranked[place] + more)
-        return self._with_halves(briefs, ranked, _MOST_HALVINGS)
+            ranked[place] = self._ranked(examples[place], ranked[place] + more)
+        return self._with_halves(examples, ranked, _MOST_HALVINGS)
 
     def _other_orders(self, facts: tuple[Fact, ...]) -> list[tuple[Fact, ...]]:
         plans = self.planner.plans(_with_dates_in_words(facts), _OTHER_ORDERS + 1)
         return [plan for plan in plans if plan != facts][:_OTHER_ORDERS]
 
     def _with_halves(
-        self, briefs: Sequence[Brief], ranked: list[Drafts], depth: int
+        self, examples: Sequence[Example], ranked: list[Drafts], depth: int
     ) -> list[Drafts]:
-        halves = {place: _halves(briefs[place]) for place in self._flagged(ranked) if depth}
+        halves = {place: _halves(examples[place]) for place in self._flagged(ranked) if depth}
         if not (parts := [half for pair in halves.values() for half in pair]):
             return ranked
         first = list(map(self._ranked, parts, self.write(parts)))
@@ -66,17 +57,16 @@ class Reviser:
             one, other = next(texts), next(texts)
             # Its score is the lowest, so that it wins only by having fewer faults.
             score = min(each.score for each in (one, other, *ranked[place]))
-            joined = Output(f"{one.text} {other.text}", one.truncated or other.truncated, score)
-            ranked[place] = self._ranked(briefs[place], [*ranked[place], joined])
+            text, truncated = f"{one.text} {other.text}", one.truncated or other.truncated
+            joined = Output(text, truncated, score, prefix=one.prefix)
+            ranked[place] = self._ranked(examples[place], [*ranked[place], joined])
         return ranked
 
-    def _ranked(self, brief: Brief, drafts: Drafts) -> Drafts:
+    def _ranked(self, example: Example, drafts: Drafts) -> Drafts:
         distinct: dict[str, Output] = {}
         for draft in sorted(drafts, key=lambda each: -each.score):
-            text = with_accents(brief.example.facts, draft.text, len(brief.prefix))
-            distinct.setdefault(
-                text, checked(replace(draft, text=text), brief.example, self.checker)
-            )
+            text = with_accents(example.facts, draft.text, len(example.prefix))
+            distinct.setdefault(text, checked(replace(draft, text=text), example, self.checker))
         return sorted(distinct.values(), key=self._faults)
 
     def _faults(self, output: Output) -> tuple[bool, int, int]:
@@ -98,10 +88,10 @@ def _with_dates_in_words(facts: Sequence[Fact]) -> tuple[Fact, ...]:
     return tuple(fact._replace(value=_ISO_DATE.sub(in_words, fact.value)) for fact in facts)
 
 
-def _halves(brief: Brief) -> tuple[Brief, ...]:
+def _halves(example: Example) -> tuple[Example, ...]:
     """Only a triple says what it is about. Half of a row would be about nothing."""
-    facts = _with_dates_in_words(brief.example.facts)
+    facts = _with_dates_in_words(example.facts)
     if len(facts) < 2 or not all(fact.subject for fact in facts):
         return ()
     middle = (len(facts) + 1) // 2
-    return brief.of(facts[:middle]), brief.of(facts[middle:])._replace(prefix="")
+    return replace(example, facts=facts[:middle]), replace(example, facts=facts[middle:], prefix="")

@@ -61,9 +61,9 @@ class Search(NamedTuple):
         wanted: Bool[Array, " B"],
         seeds: UInt32[Array, " B"],
         room: int,
-        start_id: int,
+        last: Int[Array, " B"],
     ) -> "Search":
-        """Rows that are not `wanted` only fill the batch."""
+        """Each row goes on from its `last` token. Those not `wanted` only fill the batch."""
         shape = len(wanted), strategy.width
         tokens = jnp.zeros((*shape, room), jnp.int32)
         impossible = jnp.full(shape, -jnp.inf, jnp.float32)
@@ -74,7 +74,7 @@ class Search(NamedTuple):
             constraints,
             seeds,
             steps=jnp.zeros(len(wanted), jnp.int32),
-            last=jnp.full(shape, start_id, jnp.int32),
+            last=jnp.broadcast_to(last[:, None], shape),
             parents=jnp.zeros(shape, jnp.int32),
             live=Hypotheses(tokens, impossible.at[:, :roots].set(0)),
             finished=Hypotheses(tokens, impossible),

@@ -51,8 +51,7 @@ Attend = Callable[
 def attend_plainly(
     queries: Array, memory: Memory, bias: Array, drop: Callable[[Array], Array], dtype: DTypeLike
 ) -> Array:
-    weights = drop(jax.nn.softmax(_product(queries, memory.keys, dtype) + bias))
-    return _product(weights, memory.values, dtype)
+    return _product(drop(_weights(queries, memory, bias, dtype)), memory.values, dtype)
 
 
 def attend_fused(
@@ -95,8 +94,19 @@ class Attention(nn.Module):
         self.value = dense(joined, axes)
         self.out = dense(self.features, ("joined_kv", "embed"))
 
-    def memorize(self, x: Float[Array, "B S D"]) -> Memory:
-        return Memory(self._heads(self.key(x)).swapaxes(2, 3), self._heads(self.value(x)))
+    def memorize(
+        self, x: Float[Array, "B S D"] | Memory, past: tuple[Memory, Int[Array, ""]] | None = None
+    ) -> Memory:
+        """`past` is a memory to write into, with the slot."""
+        if isinstance(x, Memory):
+            return x
+        new = Memory(self._heads(self.key(x)).swapaxes(2, 3), self._heads(self.value(x)))
+        return past[0].write(new, past[1]) if past else new
+
+    def weights(
+        self, x: Float[Array, "B T D"], memory: Memory, bias: Float[Array, "#B #H #T S"]
+    ) -> Float[Array, "B H T S"]:
+        return _weights(self._queries(x), memory, bias, self.dtype)
 
     def __call__(
         self,
@@ -105,12 +115,19 @@ class Attention(nn.Module):
         bias: Float[Array, "#B #H #T S"],
         dropout: Dropout,
     ) -> Float[Array, "B T D"]:
-        queries = self._heads(self.query(x)) * self.logit_scale
+        queries = self._queries(x)
         mixed = self.attend(queries, memory, bias, lambda w: dropout(w, *self.path), self.dtype)
         return self.out(mixed.swapaxes(1, 2).reshape(*x.shape[:2], -1))
 
+    def _queries(self, x: Float[Array, "B T D"]) -> Float[Array, "B H T E"]:
+        return self._heads(self.query(x)) * self.logit_scale
+
     def _heads(self, x: Float[Array, "B T HE"]) -> Float[Array, "B H T E"]:
         return x.reshape(*x.shape[:2], self.heads, self.head_features).swapaxes(1, 2)
+
+
+def _weights(queries: Array, memory: Memory, bias: Array, dtype: DTypeLike) -> Array:
+    return jax.nn.softmax(_product(queries, memory.keys, dtype) + bias)
 
 
 def _product(

@@ -6,9 +6,10 @@ import jax.numpy as jnp
 from flax import linen as nn
 from jaxtyping import Array, Float, Int
 
-from verbalize.flax_models.attention import Attention, same_segment, visibility_bias
-from verbalize.flax_models.dropout import NO_DROPOUT
+from verbalize.flax_models.attention import Attention, Memory
+from verbalize.flax_models.dropout import NO_DROPOUT, Dropout
 from verbalize.flax_models.layers import Embedding, FeedForward, LayerNorm
+from verbalize.flax_models.stacks import Part
 
 
 @dataclass(frozen=True)
@@ -44,25 +45,31 @@ class BertEmbedder(nn.Module):
         return LayerNorm(config.norm_epsilon, name="norm")(embedded)
 
 
-class BertLayer(nn.Module):
-    """All layers are alike, so one compiled layer serves a network of any depth."""
-
+class BertLayer(Part):
     config: BertConfig
 
-    @nn.compact
-    def __call__(
-        self, x: Float[Array, "B S D"], segments: Int[Array, "B S"]
-    ) -> Float[Array, "B S D"]:
+    def setup(self) -> None:
+        config = self.config
+        self.attention = self.new_attention()
+        self.attention_norm = LayerNorm(config.norm_epsilon)
+        self.mlp = FeedForward(config.mlp_features, (config.activation,), self.dtype, use_bias=True)
+        self.mlp_norm = LayerNorm(config.norm_epsilon)
+
+    @nn.nowrap
+    def new_attention(self) -> Attention:
         config, width = self.config, self.config.features // self.config.heads
-        attention = Attention(
-            *(config.features, config.heads, width, jnp.float32),
-            use_bias=True,
-            logit_scale=width**-0.5,
-            name="attention",
-        )
-        bias = visibility_bias(same_segment(segments, segments))
-        x += attention(x, attention.memorize(x), bias, NO_DROPOUT)
-        x = LayerNorm(config.norm_epsilon, name="attention_norm")(x)
-        activations = (config.activation,)
-        mlp = FeedForward(config.mlp_features, activations, jnp.float32, use_bias=True, name="mlp")
-        return LayerNorm(config.norm_epsilon, name="mlp_norm")(x + mlp(x, NO_DROPOUT))
+        sizes = config.features, config.heads, width
+        return Attention(*sizes, self.dtype, self.attend, use_bias=True, logit_scale=width**-0.5)
+
+    def __call__(
+        self, x: Float[Array, "B S D"], bias: Float[Array, "B 1 S S"], dropout: Dropout
+    ) -> Float[Array, "B S D"]:
+        return self.mixed(self.attended(x, self.attention.memorize(x), bias, dropout), dropout)
+
+    def attended(self, x: Array, memory: Memory, bias: Array, dropout: Dropout) -> Array:
+        attended = self.attention(x, memory, bias, dropout)
+        return self.attention_norm(x + dropout(attended, *self.path, "attended"))
+
+    def mixed(self, x: Array, dropout: Dropout) -> Array:
+        # Unlike T5, BERT drops no hidden units.
+        return self.mlp_norm(x + dropout(self.mlp(x, NO_DROPOUT), *self.path, "mixed"))

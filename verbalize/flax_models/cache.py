@@ -13,36 +13,66 @@ class DecoderCache(struct.PyTreeNode):
 
     The hypotheses of an input are K queries into shared memories. Each step writes the next K
     slots of a ring, and nothing is moved afterwards: when beams are reordered, or a row takes a new
-    input, only `ancestors` changes.
+    input, only `ancestors` changes. A prompt has its own slots, after the ring.
     """
 
     source: tuple[Memory, ...]
     source_bias: Float[Array, "B 1 1 S"]
+    source_tokens: Int[Array, "B S"]
     past: tuple[Memory, ...]
-    ancestors: Bool[Array, "B K TK"]
+    ancestors: Bool[Array, "B K slots"]
+    position: Int[Array, " B"]
+    """Of this step's token in its text."""
     step: Int[Array, ""]
+    room: int = struct.field(pytree_node=False)
 
     @classmethod
     def empty(
-        cls, source: tuple[Memory, ...], source_bias: Float[Array, "B 1 1 S"], width: int, room: int
+        cls,
+        source: tuple[Memory, ...],
+        source_bias: Float[Array, "B 1 1 S"],
+        source_tokens: Int[Array, "B S"],
+        width: int,
+        room: int,
     ) -> "DecoderCache":
         """A cache for `width` hypotheses of up to `room` tokens."""
         batch, heads, _, features = source[0].values.shape
         values = jnp.zeros((batch, heads, room * width, features), source[0].values.dtype)
         past = (Memory(values.swapaxes(2, 3), values),) * len(source)
         ancestors = jnp.zeros((batch, width, room * width), bool)
-        return cls(source, source_bias, past, ancestors, jnp.int32(0))
+        position = jnp.zeros(batch, jnp.int32)
+        return cls(
+            source, source_bias, source_tokens, past, ancestors, position, jnp.int32(0), room
+        )
+
+    def after(self, prompt: tuple[Memory, ...], length: Int[Array, " B"]) -> "DecoderCache":
+        """With the first `length` tokens of a prompt before every hypothesis."""
+        past = tuple(
+            Memory(
+                jnp.concat([ring.keys, own.keys], axis=3),
+                jnp.concat([ring.values, own.values], axis=2),
+            )
+            for ring, own in zip(self.past, prompt, strict=True)
+        )
+        seen = jnp.arange(prompt[0].values.shape[2]) < length[:, None, None]
+        seen = jnp.repeat(seen, self.ancestors.shape[1], axis=1)
+        return self.replace(
+            past=past, ancestors=jnp.concat([self.ancestors, seen], axis=2), position=length
+        )
 
     @property
     def slot(self) -> Int[Array, ""]:
         """The first of the K slots that this step writes."""
-        _, width, slots = self.ancestors.shape
-        return self.step * width % slots
+        return self.step % self.room * self.ancestors.shape[1]
 
-    def offsets(self) -> Int[Array, "1 1 TK"]:
+    def offsets(self) -> Int[Array, "#B 1 slots"]:
         """Each slot's position relative to this step."""
-        _, width, slots = self.ancestors.shape
-        return -((self.step - jnp.arange(slots) // width) % (slots // width))[None, None]
+        batch, width, slots = self.ancestors.shape
+        ring = -((self.step - jnp.arange(self.room * width) // width) % self.room)
+        if slots == len(ring):
+            return ring[None, None]
+        prompt = jnp.arange(slots - len(ring)) - self.position[:, None]
+        return jnp.concat([jnp.tile(ring, (batch, 1)), prompt], axis=1)[:, None]
 
     def branch(self, parents: Int[Array, "B K"]) -> "DecoderCache":
         """Lets each hypothesis see what its parent saw, and its own new token."""
@@ -50,3 +80,6 @@ class DecoderCache(struct.PyTreeNode):
         inherited = jnp.take_along_axis(self.ancestors, parents[:, :, None], axis=1)
         own = jax.nn.one_hot(self.slot + jnp.arange(width), slots, dtype=bool)
         return self.replace(ancestors=inherited | own)
+
+    def advanced(self, past: tuple[Memory, ...]) -> "DecoderCache":
+        return self.replace(past=past, position=self.position + 1, step=self.step + 1)

@@ -77,7 +77,7 @@ class RMSNorm(nn.Module):
     @nn.compact
     def __call__(self, x: Float[Array, "... D"]) -> Float[Array, "... D"]:
         scale = param_with_axes("scale", nn.initializers.ones, x.shape[-1:], axes=("embed",))
-        return _normalized(x, self.epsilon) * scale
+        return normalized(x, self.epsilon) * scale
 
 
 class LayerNorm(nn.Module):
@@ -88,7 +88,7 @@ class LayerNorm(nn.Module):
         scale = param_with_axes("scale", nn.initializers.ones, x.shape[-1:], axes=("embed",))
         bias = param_with_axes("bias", nn.initializers.zeros, x.shape[-1:], axes=("embed",))
         x -= x.mean(axis=-1, keepdims=True)
-        return _normalized(x, self.epsilon) * scale + bias
+        return normalized(x, self.epsilon) * scale + bias
 
 
 class FeedForward(nn.Module):
@@ -110,7 +110,12 @@ class FeedForward(nn.Module):
         return dense(x.shape[-1], ("mlp", "embed"), name="wo")(hidden)
 
 
-def _normalized(x: Float[Array, "... D"], epsilon: float) -> Float[Array, "... D"]:
+def zero_at_first(name: str, shape: tuple[int, ...], axes: tuple[str, ...]) -> Array:
+    """A parameter that is stored plus one. Adafactor's steps are relative, and would not move 0."""
+    return jnp.asarray(param_with_axes(name, nn.initializers.ones, shape, axes=axes)) - 1
+
+
+def normalized(x: Float[Array, "... D"], epsilon: float) -> Float[Array, "... D"]:
     return x * jax.lax.rsqrt(jnp.mean(x * x, axis=-1, keepdims=True) + epsilon)
 
 

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from verbalize.records.examples import Example, Fact
+from verbalize.records.tables import Table
 
 
 class Pair(NamedTuple):
@@ -15,6 +16,8 @@ class Pair(NamedTuple):
     facts: tuple[Fact, ...]
     text: str
     origin: str
+    table: Table | None = None
+    prefix: str = ""
 
 
 class Chance(NamedTuple):
@@ -37,5 +40,9 @@ class Chance(NamedTuple):
 Variation = Callable[[Pair, Chance], Pair]
 
 
+def pair_of(example: Example, text: str = "") -> Pair:
+    return Pair(example.facts, text, example.origin, example.table, example.prefix)
+
+
 def pairs_of(examples: Iterable[Example]) -> list[Pair]:
-    return [Pair(each.facts, text, each.origin) for each in examples for text in each.references]
+    return [pair_of(each, text) for each in examples for text in each.references]

@@ -57,7 +57,7 @@ class Substitution:
             return _TOKEN.sub(lambda token: new.get(token[0], token[0]), text)
 
         facts = tuple(Fact(swap(s), attribute, swap(value)) for s, attribute, value in pair.facts)
-        return Pair(facts, swap(pair.text), pair.origin)
+        return pair._replace(facts=facts, text=swap(pair.text), prefix=swap(pair.prefix))
 
     def _name(self, old: str, rng: np.random.Generator) -> str:
         for _ in range(32):  # The article before it, `a` or `an`, must stay right.

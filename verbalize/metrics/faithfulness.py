@@ -25,7 +25,7 @@ class _FaultRate(Metric):
         return "checker:rules|fitted:references"
 
     def statistics(self, outputs: Sequence[str], examples: Sequence[Example]) -> Rows:
-        if not all(example.facts for example in examples):
+        if not all(example.has_input for example in examples):
             raise UnavailableError("It needs the inputs. Give DATA that holds them.")
         findings = map(Checker.fit(examples).check, examples, outputs)
         return np.array(list(map(self._count, findings)), float)

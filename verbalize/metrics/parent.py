@@ -10,9 +10,11 @@ from typing import Annotated, ClassVar, NamedTuple
 from msgspec import Meta
 from rapidfuzz.distance.LCSseq import similarity as lcs_length
 
+from verbalize.methods.techniques import visible_in
 from verbalize.metrics.metric import MeanMetric, UnavailableError
 from verbalize.metrics.tokens import as_characters, lower_13a_tokens
-from verbalize.records.examples import Example
+from verbalize.records.examples import Example, Fact, fact_of
+from verbalize.records.tables import HEADER_ROW
 
 _ORDERS, _SMOOTHING = range(1, 5), 1e-5
 
@@ -37,17 +39,18 @@ class Parent(MeanMetric):
         return f"variant:totto|measure:{self.measure}|case:lower|tok:13a|lambda:{weight}"
 
     def values(self, outputs: Sequence[str], examples: Sequence[Example]) -> list[float]:
-        if not all(example.facts for example in examples):
+        if not all(example.has_input for example in examples):
             raise UnavailableError("It needs the inputs. Give DATA that holds them.")
         results = (self._best(*pair) for pair in zip(outputs, examples, strict=True))
         return [100 * getattr(result, self.measure) for result in results]
 
     def _best(self, output: str, example: Example) -> _Result:
-        facts = [f"{fact.subject} {fact.value}" for fact in example.facts + example.background]
+        told = example.facts or _around_the_facts(example)
+        facts = [f"{fact.subject} {fact.value}" for fact in told + example.background]
         texts = output, *example.references
         own, *spelled = as_characters(map(lower_13a_tokens, (*texts, *facts)))
         references, records = spelled[: len(texts) - 1], spelled[len(texts) - 1 :]
-        known, due = set("".join(records)), list(filter(None, records[: len(example.facts)]))
+        known, due = set("".join(records)), list(filter(None, records[: len(told)]))
 
         def coverage(text: str) -> float:
             return fmean([lcs_length(record, text) / len(record) for record in due] or [0])
@@ -82,6 +85,14 @@ class ParentPrecision(Parent):
 @dataclass(frozen=True)
 class ParentRecall(Parent):
     label, measure = "PARENT recall", "recall"
+
+
+def _around_the_facts(example: Example) -> tuple[Fact, ...]:
+    """As in TWT: the titles, and the rows and columns that the sentence names."""
+    assert example.table
+    cells = [cell for cell in example.table.titles + example.table.cells if cell.row != HEADER_ROW]
+    sentence = example.prefix + example.references[0]
+    return tuple(map(fact_of, filter(visible_in(example.table, sentence, cells), cells)))
 
 
 def _ngrams(words: str, order: int) -> Counter[str]:

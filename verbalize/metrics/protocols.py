@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from text_unidecode import unidecode
 
+from verbalize.metrics import writing
 from verbalize.metrics.cider import Cider
 from verbalize.metrics.faithfulness import Missing, Unsupported, UnsupportedNumbers
 from verbalize.metrics.learned.bertscore import BertScore
@@ -17,7 +18,7 @@ from verbalize.metrics.metric import Metric
 from verbalize.metrics.nist import Nist
 from verbalize.metrics.parent import Parent, ParentPrecision, ParentRecall
 from verbalize.metrics.rouge import CocoRougeL, Rouge1, Rouge2, RougeL, RougeLsum
-from verbalize.metrics.sacre import Bleu, Chrf
+from verbalize.metrics.sacre import Bleu, Chrf, SentenceBleu
 from verbalize.metrics.ter import Ter
 from verbalize.metrics.tokens import split_at_non_words
 from verbalize.records.examples import Example, Fact
@@ -43,6 +44,15 @@ METRICS: dict[str, type[Metric]] = {
     "unsupported": Unsupported,
     "unsupported_numbers": UnsupportedNumbers,
     "missing": Missing,
+    "sentence_bleu": SentenceBleu,
+    "fact_coverage": writing.FactCoverage,
+    "fact_coverage_with_facts": writing.FactCoverageWithFacts,
+    "em1": writing.ExactMatch1,
+    "em2": writing.ExactMatch2,
+    "em3": writing.ExactMatch3,
+    "em": writing.ExactMatch,
+    "characters_saved": writing.CharactersSaved,
+    "leading_characters_saved": writing.LeadingCharactersSaved,
 }
 FAULT_RATES = "unsupported", "missing"
 
@@ -147,6 +157,13 @@ PROTOCOLS = {
     ),
     "e2e": ScoringProtocol(
         ("bleu", "nist", "meteor", "rouge_l", "cider"), {"bleu.case": "lower-ascii"}
+    ),
+    "twt": ScoringProtocol(
+        (
+            *("sentence_bleu", "fact_coverage", "fact_coverage_with_facts", "parent"),
+            *("em1", "em2", "em3", "characters_saved", "leading_characters_saved"),
+        ),
+        {"bertscore.rescale": True},
     ),
     "totto": ScoringProtocol(
         ("bleu", *_PARENTS),

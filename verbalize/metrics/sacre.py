@@ -17,7 +17,7 @@ from sacrebleu.metrics.base import Metric as Scorer
 from sacrebleu.metrics.bleu import BLEU
 from sacrebleu.metrics.chrf import CHRF
 
-from verbalize.metrics.metric import Metric, Rows, Totals
+from verbalize.metrics.metric import MeanMetric, Metric, Rows, Totals
 from verbalize.metrics.tokens import lower_ascii
 from verbalize.records.examples import Example
 
@@ -78,6 +78,20 @@ class Bleu(_SacreMetric):
             for example in examples
         ]
         return self._rows(list(map(cased, outputs)), references)
+
+
+@dataclass(frozen=True)
+class SentenceBleu(MeanMetric):
+    """The mean of each text's own, as TWT has it."""
+
+    label = "sentence BLEU"
+
+    def signature(self, examples: Sequence[Example]) -> str:
+        return f"case:lower|tok:13a|smooth:add-1|sacrebleu:{sacrebleu.__version__}"
+
+    def values(self, outputs: Sequence[str], examples: Sequence[Example]) -> list[float]:
+        bleu = Bleu(case="lower", smooth="add-k")
+        return list(map(bleu.reduce, bleu.statistics(outputs, examples)))
 
 
 @dataclass(frozen=True)

@@ -94,6 +94,8 @@ class Scorer:
 
     def measure(self, outputs: Sequence[str], examples: Sequence[Example]) -> Measurement:
         """A metric that cannot be computed is left out, unless none can."""
+        if any(example.prefix for example in examples):
+            outputs, examples = _continuations(outputs, examples)
 
         @cache
         def prepared(how: Preparation) -> Texts:
@@ -121,6 +123,17 @@ class Scorer:
             return f"{first}|{metric.signature(examples)}|verbalize:{verbalize.__version__}"
 
         return {n: signature(self.metrics[n], measured.texts[n].examples) for n in measured.rows}
+
+
+def _continuations(outputs: Sequence[str], examples: Sequence[Example]) -> Texts:
+    """What a writer has typed is not scored. An output may have it or not."""
+
+    def rest(text: str, example: Example) -> str:
+        return text.removeprefix(example.prefix).strip()
+
+    references = (tuple(rest(text, each) for text in each.references) for each in examples)
+    cut = [replace(e, references=own) for e, own in zip(examples, references, strict=True)]
+    return Texts(list(map(rest, outputs, examples)), cut)
 
 
 def options_in(bindings: Iterable[str]) -> dict[str, str]:

@@ -197,7 +197,7 @@ def _analyse(
 
 
 def _usual_metrics(protocol: str, examples: Sequence[Example]) -> tuple[str, ...]:
-    has_inputs = all(example.facts for example in examples)
+    has_inputs = all(example.has_input for example in examples)
     return choose("protocol", protocol, PROTOCOLS).metrics + FAULT_RATES * has_inputs
 
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Mapping
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -10,8 +11,7 @@ from tokenizers import Tokenizer
 from verbalize.errors import ModelError
 from verbalize.flax_models.bert import BertConfig
 from verbalize.flax_models.layers import ACTIVATIONS
-from verbalize.models.hugging_face import read_settings
-from verbalize.models.locating import CONFIG, SAFETENSORS, fetch
+from verbalize.models.locating import CONFIG, SAFETENSORS, fetch, read_settings
 from verbalize.models.model import Params
 from verbalize.models.tensors import read_safetensors
 from verbalize.models.text_encoder import TextEncoder
@@ -37,18 +37,7 @@ def load_encoder(
     config = bert_config(settings, _FIRST_POSITIONS[kind])
     if layers is not None and layers > config.layers:
         raise ModelError(f"{name} has {config.layers} layers, not {layers}.")
-    stored = {
-        re.sub(r"^(ro)?berta?\.", "", key).replace(".gamma", ".weight").replace(".beta", ".bias"): t
-        for key, t in read_safetensors(sorted(folder.glob(SAFETENSORS))).items()
-    }
-
-    def tensor(key: str) -> np.ndarray:
-        if key not in stored:
-            raise ModelError(f"The weights of {name} lack {key}.")
-        found = stored.pop(key)
-        return np.ascontiguousarray(found if "embeddings" in key else found.T, np.float32)
-
-    params = bert_params(tensor, config.layers if layers is None else layers)
+    params = bert_params(bert_tensors(folder, name), config.layers if layers is None else layers)
     if max_tokens is None and (folder / _TOKENIZER_CONFIG).exists():
         max_tokens = read_settings(folder / _TOKENIZER_CONFIG).get("model_max_length")
     try:
@@ -74,6 +63,21 @@ def load_sentence_encoder(name: str) -> TextEncoder:
     ):
         raise ModelError(f"{name} must pool by the mean, with no further layer or lower-casing.")
     return load_encoder(name, max_tokens=settings.get("max_seq_length"))
+
+
+def bert_tensors(folder: Path, name: str) -> Tensors:
+    stored = {
+        re.sub(r"^(ro)?berta?\.", "", key).replace(".gamma", ".weight").replace(".beta", ".bias"): t
+        for key, t in read_safetensors(sorted(folder.glob(SAFETENSORS))).items()
+    }
+
+    def tensor(key: str) -> np.ndarray:
+        if key not in stored:
+            raise ModelError(f"The weights of {name} lack {key}.")
+        found = stored.pop(key)
+        return np.ascontiguousarray(found if "embeddings" in key else found.T, np.float32)
+
+    return tensor
 
 
 def bert_config(settings: Mapping[str, Any], first_position: int = 0) -> BertConfig:

@@ -13,7 +13,7 @@ from tokenizers.models import WordPiece
 
 from verbalize.errors import MissingExtraError, ModelError
 from verbalize.models.bert_import import bert_config, bert_params, dense
-from verbalize.models.hugging_face import read_settings
+from verbalize.models.locating import read_settings
 from verbalize.models.text_encoder import TextEncoder
 
 

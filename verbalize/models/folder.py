@@ -1,8 +1,8 @@
 """The model folder: three files that need nothing else."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import msgspec
 import numpy as np
@@ -10,11 +10,11 @@ from flax.traverse_util import flatten_dict, unflatten_dict
 from safetensors.numpy import save
 
 from verbalize.errors import ModelError
-from verbalize.flax_models.t5 import T5Config
+from verbalize.flax_models.networks import CONFIGS
 from verbalize.models.atomic import write_atomically
-from verbalize.models.locating import MANIFEST, VOCABULARY, read_vocabulary
+from verbalize.models.locating import MANIFEST, read_vocabulary
 from verbalize.models.model import Model, Usage
-from verbalize.models.tensors import check_shapes, read_safetensors, slots_of
+from verbalize.models.tensors import check_shapes, read_safetensors, shapes_of
 
 FORMAT_VERSION = 1
 WEIGHTS = "weights.safetensors"
@@ -29,16 +29,20 @@ class _Versioned:
 
 @dataclass(frozen=True)
 class _Manifest(_Versioned):
-    t5: T5Config
+    network: str
+    config: dict[str, Any]
     usage: Usage
 
 
 def save_model(model: Model, folder: Path) -> None:
     tensors = {k: np.ascontiguousarray(v) for k, v in flatten_dict(model.params, sep="/").items()}
     write_atomically(folder / WEIGHTS, save(tensors))
-    write_atomically(folder / VOCABULARY, model.vocabulary.serialized)
+    write_atomically(folder / model.vocabulary.file_name, model.vocabulary.serialized)
     # Last, since it is what makes the folder a model.
-    write_json(folder / MANIFEST, _Manifest(FORMAT_VERSION, model.config, model.usage))
+    network = next(name for name, kind in CONFIGS.items() if type(model.config) is kind)
+    write_json(
+        folder / MANIFEST, _Manifest(FORMAT_VERSION, network, asdict(model.config), model.usage)
+    )
 
 
 def write_json(path: Path, content: object) -> None:
@@ -63,9 +67,15 @@ def open_model(folder: Path) -> Model:
     manifest = read_json(folder / MANIFEST, _Manifest, FORMAT_VERSION)
     if not (folder / WEIGHTS).exists():
         raise ModelError(f"{folder} has no {WEIGHTS}. Copy the whole folder.")
+    try:
+        config = msgspec.convert(manifest.config, CONFIGS[manifest.network])
+    except (KeyError, msgspec.ValidationError) as error:
+        raise ModelError(f"{folder / MANIFEST} is damaged: {error}.") from None
     tensors = read_safetensors([folder / WEIGHTS])
-    check_shapes(tensors, {path: s.shape for path, s in slots_of(manifest.t5).items()}, folder)
+    check_shapes(tensors, shapes_of(config), folder)
     vocabulary = read_vocabulary(folder)
-    if len(vocabulary) > manifest.t5.vocabulary_size:
-        raise ModelError(f"{folder / VOCABULARY} is another model's. Copy the whole folder again.")
-    return Model(manifest.t5, unflatten_dict(tensors, sep="/"), vocabulary, manifest.usage)
+    if len(vocabulary) > config.vocabulary_size:
+        raise ModelError(
+            f"{folder / vocabulary.file_name} is another model's. Copy the whole folder again."
+        )
+    return Model(config, unflatten_dict(tensors, sep="/"), vocabulary, manifest.usage)

@@ -1,6 +1,5 @@
 """Imports T5 from a folder in Hugging Face's format."""
 
-import json
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -13,7 +12,7 @@ from flax.traverse_util import flatten_dict, unflatten_dict
 from verbalize.errors import ModelError
 from verbalize.flax_models.layers import ACTIVATIONS
 from verbalize.flax_models.t5 import T5Config
-from verbalize.models.locating import MSGPACK, SAFETENSORS, read_vocabulary
+from verbalize.models.locating import MSGPACK, SAFETENSORS, read_settings, read_vocabulary
 from verbalize.models.model import Model, Params
 from verbalize.models.tensors import check_shapes, read_safetensors, slots_of
 
@@ -23,19 +22,12 @@ _ALIASES = ("shared", "encoder.embed_tokens", "decoder.embed_tokens")
 _LEFTOVER = "decoder.block.0.layer.1.EncDecAttention.relative_attention_bias"
 
 
-def read_settings(path: Path) -> Any:
-    try:
-        return json.loads(path.read_bytes())
-    except (FileNotFoundError, NotADirectoryError):
-        raise ModelError(f"{path.parent} has no {path.name}.") from None
-    except ValueError as error:
-        raise ModelError(f"{path} is not valid JSON: {error}.") from None
-
-
 def import_folder(folder: Path) -> Model:
     settings = read_settings(folder / "config.json")
     if (kind := settings.get("model_type", "t5")) != "t5":
-        raise ModelError(f"{folder} holds a model of type '{kind}'. Give a T5 or Flan-T5 model.")
+        raise ModelError(
+            f"{folder} holds a model of type '{kind}'. Give a T5, a Flan-T5 or a BERT."
+        )
     config, params = import_weights(settings, _read_tensors(folder), folder)
     vocabulary = read_vocabulary(folder)
     return _with_rows_for(Model(config, params, vocabulary))

@@ -8,17 +8,24 @@ from flax.traverse_util import flatten_dict
 from safetensors.numpy import save_file
 from sentencepiece.sentencepiece_model_pb2 import ModelProto
 
+from verbalize.errors import ModelError
 from verbalize.flax_models.t5 import T5Config
+from verbalize.methods.features import Method
 from verbalize.models.folder import write_json
-from verbalize.models.locating import CONFIG, VOCABULARY
+from verbalize.models.locating import CONFIG
 from verbalize.models.model import Model
 from verbalize.models.tensors import slots_of
-from verbalize.text.vocabulary import END_ID, MARKERS, PAD_ID, SPACE, Vocabulary
+from verbalize.text.sentence_pieces import SPACE
+from verbalize.text.vocabulary import END_ID, MARKERS, PAD_ID, Vocabulary
 
 _NEVER_MATCHED = -1e4
 
 
 def export_folder(model: Model, folder: Path) -> None:
+    if not isinstance(model.config, T5Config) or model.usage.method != Method():
+        raise ModelError(
+            "Only a plain T5 that reads facts has a class in transformers. Give --format t5x."
+        )
     params, tensors = flatten_dict(model.params, sep="/"), {}
     for path, slot in slots_of(model.config).items():
         tensor = params[path] if slot.hugging_face == "shared" else params[path].T
@@ -26,7 +33,7 @@ def export_folder(model: Model, folder: Path) -> None:
     save_file(tensors, folder / "model.safetensors", {"format": "pt"})
     write_json(folder / CONFIG, _config(model.config))
     write_json(folder / "generation_config.json", _generation(model))
-    (folder / VOCABULARY).write_bytes(model.vocabulary.serialized)
+    (folder / model.vocabulary.file_name).write_bytes(model.vocabulary.serialized)
     write_json(folder / "tokenizer.json", _tokenizer(model.vocabulary))
     tokenizer = {
         # Not T5Tokenizer, which would put T5's lossy normalisation back.

@@ -1,16 +1,20 @@
 """Finds a model's files, on disk or on the Hugging Face Hub. Needs no JAX."""
 
 import ast
+import json
 import os
 import re
 from pathlib import Path
+from typing import Any
 
 from google.protobuf.message import DecodeError
 
 from verbalize.errors import ModelError
+from verbalize.text.sentence_pieces import SentencePieces
 from verbalize.text.vocabulary import Vocabulary
+from verbalize.text.word_pieces import WordPieces
 
-MANIFEST, VOCABULARY, CONFIG = "verbalize.json", "spiece.model", "config.json"
+MANIFEST, CONFIG = "verbalize.json", "config.json"
 T5X_STATE = "state"
 SAFETENSORS, MSGPACK = "model*.safetensors", "flax_model*.msgpack"
 
@@ -31,7 +35,8 @@ def fetch(name: str | os.PathLike[str], files: list[str], *, weights: bool) -> P
 
 def locate(name: str | os.PathLike[str], *, weights: bool = True) -> Path:
     """The folder of a model that generates."""
-    folder = fetch(name, [CONFIG, VOCABULARY], weights=weights)
+    kind = _vocabulary_kind(fetch(name, [CONFIG], weights=False))
+    folder = fetch(name, [CONFIG, kind.file_name], weights=weights)
     if not any((folder / name).exists() for name in (MANIFEST, CONFIG, T5X_STATE)):
         if saved := sorted(folder.glob("checkpoint_*"), key=lambda p: (len(p.name), p.name)):
             raise ModelError(f"{folder} is a T5X run. Name a checkpoint, such as {saved[-1]}.")
@@ -42,14 +47,36 @@ def locate(name: str | os.PathLike[str], *, weights: bool = True) -> Path:
     return folder
 
 
-def read_vocabulary(folder: Path) -> Vocabulary:
-    path = folder / VOCABULARY
-    if not path.exists():
-        raise ModelError(f"{folder} has no {VOCABULARY}. Copy it from the original model.")
+def read_settings(path: Path) -> Any:
     try:
-        make = Vocabulary if (folder / MANIFEST).exists() else Vocabulary.lossless
-        return make(path.read_bytes())
-    except (DecodeError, RuntimeError):
+        return json.loads(path.read_bytes())
+    except (FileNotFoundError, NotADirectoryError):
+        raise ModelError(f"{path.parent} has no {path.name}.") from None
+    except ValueError as error:
+        raise ModelError(f"{path} is not valid JSON: {error}.") from None
+
+
+def holds_bert(folder: Path) -> bool:
+    described = (read_settings(p) for p in (folder / MANIFEST, folder / CONFIG) if p.exists())
+    settings: Any = next(described, {})
+    return isinstance(settings, dict) and settings.get("network", settings.get("model_type")) in (
+        "bert",
+        "bert2bert",
+    )
+
+
+def _vocabulary_kind(folder: Path) -> type[SentencePieces | WordPieces]:
+    return WordPieces if holds_bert(folder) else SentencePieces
+
+
+def read_vocabulary(folder: Path) -> Vocabulary:
+    kind = _vocabulary_kind(folder)
+    if not (path := folder / kind.file_name).exists():
+        raise ModelError(f"{folder} has no {path.name}. Copy it from the original model.")
+    try:
+        is_adapted = kind is WordPieces or (folder / MANIFEST).exists()
+        return (kind if is_adapted else SentencePieces.lossless)(path.read_bytes())
+    except (DecodeError, RuntimeError, ValueError):
         raise ModelError(f"{path} is damaged. Copy or download it again.") from None
 
 
@@ -59,15 +86,22 @@ def load_vocabulary(name: str | os.PathLike[str]) -> Vocabulary:
     return load_vocabulary(base_of(folder)) if is_checkpoint else read_vocabulary(folder)
 
 
+def macro_beside(checkpoint: Path, name: str) -> str | None:
+    """A text that the config.gin of a T5X run gives to a macro."""
+    path = checkpoint.resolve().parent / "config.gin"
+    # Gin wraps a long value after a backslash, and a still longer one in parentheses.
+    pattern = rf"""(?ms)^{name} = \\?\s*(\(.*?['"]\)|['"].*?['"])$"""
+    named = re.search(pattern, path.read_text() if path.exists() else "")
+    return str(ast.literal_eval(named[1])) if named else None
+
+
 def base_of(checkpoint: Path) -> str:
     """The model that describes a T5X checkpoint, which itself holds only arrays."""
     run = checkpoint.resolve().parent
     if (run / MANIFEST).exists():
         return str(run)
-    config = (run / "config.gin").read_text() if (run / "config.gin").exists() else ""
-    # Gin wraps a long value after a backslash, and a still longer one in parentheses.
-    if named := re.search(r"""(?ms)^BASE_MODEL = \\?\s*(\(.*?['"]\)|['"].*?['"])$""", config):
-        return str(ast.literal_eval(named[1]))
+    if named := macro_beside(checkpoint, "BASE_MODEL"):
+        return named
     raise ModelError(
         f"{checkpoint} is a T5X checkpoint, but no config.gin beside it names its BASE_MODEL. "
         "Keep the checkpoint in the folder that T5X wrote."

@@ -8,12 +8,15 @@ import numpy as np
 from flax.traverse_util import flatten_dict
 
 from verbalize.checks.checker import Checker
-from verbalize.flax_models.t5 import T5Config
+from verbalize.errors import SettingError
+from verbalize.flax_models.networks import Config
+from verbalize.methods.features import Featurizer, Method
 from verbalize.methods.planning import Planner
 from verbalize.records.columns import Columns
 from verbalize.text.vocabulary import Vocabulary
 
 Params = dict[str, Any]
+MAX_TOKENS = 4096
 
 
 @dataclass(frozen=True)
@@ -28,14 +31,24 @@ class Usage:
     order: str = "file"
     checker: Checker = field(default_factory=Checker)
     planner: Planner = field(default_factory=Planner)
+    method: Method = field(default_factory=Method)
 
 
 @dataclass(frozen=True)
 class Model:
-    config: T5Config
+    config: Config
     params: Params
     vocabulary: Vocabulary
     usage: Usage = field(default_factory=Usage)
+
+    @property
+    def longest_text(self) -> int:
+        return getattr(self.config, "positions", MAX_TOKENS)
+
+    def featurizer(self, max_input_tokens: int, max_target_tokens: int) -> Featurizer:
+        if max(max_input_tokens, max_target_tokens) > self.longest_text:
+            raise SettingError(f"This model takes no limit above {self.longest_text} tokens.")
+        return Featurizer(self.vocabulary, max_input_tokens, max_target_tokens, self.usage.method)
 
     def fingerprint(self) -> str:
         """A digest of the weights and the vocabulary."""

@@ -8,10 +8,12 @@ import numpy as np
 from flax.traverse_util import flatten_dict, unflatten_dict
 
 from verbalize.errors import ModelError
+from verbalize.methods.features import Method
 from verbalize.models.folder import save_model
-from verbalize.models.locating import T5X_STATE
+from verbalize.models.locating import T5X_STATE, macro_beside
+from verbalize.models.methods import with_method
 from verbalize.models.model import Model
-from verbalize.models.tensors import check_shapes, slots_of
+from verbalize.models.tensors import check_shapes, shapes_of
 
 
 def export_checkpoint(model: Model, folder: Path) -> None:
@@ -26,6 +28,9 @@ def export_checkpoint(model: Model, folder: Path) -> None:
 def import_checkpoint(checkpoint: Path, base: Model) -> Model:
     import orbax.checkpoint as ocp
 
+    if input := macro_beside(checkpoint, "INPUT"):
+        method = Method.named(input, macro_beside(checkpoint, "TECHNIQUES"))
+        base = with_method(base, replace(method, lower_case=base.usage.method.lower_case))
     reader, state = ocp.PyTreeCheckpointer(), checkpoint.resolve() / T5X_STATE
     try:
         stored = {"target": reader.metadata(state).item_metadata.tree["target"]}
@@ -36,5 +41,5 @@ def import_checkpoint(checkpoint: Path, base: Model) -> Model:
     except Exception as error:  # Orbax has no error class of its own.
         raise ModelError(f"The checkpoint {checkpoint} cannot be read: {error!s:.300}") from None
     tensors = {k: v.astype(np.float32) for k, v in flatten_dict(target, sep="/").items()}
-    check_shapes(tensors, {path: s.shape for path, s in slots_of(base.config).items()}, checkpoint)
+    check_shapes(tensors, shapes_of(base.config), checkpoint)
     return replace(base, params=unflatten_dict(tensors, sep="/"))

@@ -5,10 +5,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+from flax.traverse_util import flatten_dict
 from safetensors import SafetensorError
 from safetensors.numpy import load_file
 
-from verbalize.errors import ModelError
+from verbalize.errors import ModelError, choose
+from verbalize.flax_models.networks import Config, traced_variables
+from verbalize.flax_models.seq2seq import ADDITIONS
 from verbalize.flax_models.t5 import T5Config
 
 
@@ -59,6 +62,20 @@ def slots_of(config: T5Config) -> dict[str, Slot]:
                         shape, f"{theirs}.{module}.{short}"
                     )
     return slots
+
+
+def shapes_of(config: Config) -> dict[str, tuple[int, ...]]:
+    """Of all the weights, by path."""
+    if not isinstance(config, T5Config):
+        traced = flatten_dict(traced_variables(config)["params"], sep="/")
+        return {path: tensor.shape for path, tensor in traced.items()}
+    return {path: slot.shape for path, slot in slots_of(config).items()} | {
+        f"with_{name}/{path}": weights.shape
+        for name in config.additions
+        for path, weights in choose("addition", name, ADDITIONS)
+        .first_weights(config.features)
+        .items()
+    }
 
 
 def read_safetensors(paths: Iterable[Path]) -> dict[str, np.ndarray]:

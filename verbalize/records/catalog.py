@@ -6,7 +6,7 @@ import tempfile
 import urllib.request
 import zipfile
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from http.client import HTTPException
 from pathlib import Path
 
@@ -18,6 +18,8 @@ from verbalize.records.examples import Example, fingerprint
 
 DATA_VARIABLE = "VERBALIZE_DATA"
 _WEBNLG = "https://gitlab.com/shimorina/webnlg-dataset/-/archive/master/webnlg-dataset-master.zip"
+_TOTTO = "https://storage.googleapis.com/totto-public/totto_data.zip"
+_GITHUB = "https://github.com/{}/archive/HEAD.zip"
 
 
 @dataclass(frozen=True)
@@ -26,8 +28,10 @@ class Release:
     """A zip archive with one top folder, which holds `folder`."""
     project: str
     folder: str
-    splits: Mapping[str, tuple[int, str]]
-    """The number of inputs and the fingerprint of each split."""
+    splits: Mapping[str, tuple[int, str]] = field(default_factory=dict)
+    """The number of inputs and the fingerprint of each split, if they are pinned."""
+    in_archive: str | None = None
+    """Where the archive has it, if not at `folder`."""
 
     def locate(self) -> Path:
         """The folder under `VERBALIZE_DATA`, or else a downloaded copy."""
@@ -36,7 +40,7 @@ class Release:
             if not Path(root).is_dir():
                 raise DataError(
                     f"{DATA_VARIABLE} is {root}, which is no folder. Set it to the one that holds "
-                    f"{self.project}/{self.folder}, or unset it to download the data."
+                    f"{Path(self.project, self.folder)}, or unset it to download the data."
                 )
             local = Path(root, self.project, self.folder)
             if local.is_dir():
@@ -46,6 +50,8 @@ class Release:
         return cached
 
     def check(self, split: str, examples: Sequence[Example], folder: Path) -> None:
+        if split not in self.splits:
+            return
         count, digest = self.splits[split]
         if (len(examples), fingerprint(examples)) != (count, digest):
             raise DataError(
@@ -68,11 +74,13 @@ class Release:
                     )
                 with zipfile.ZipFile(archive) as members:
                     members.extractall(scratch)
-                shutil.move(next(Path(scratch).glob(f"*/{self.folder}")), destination)
+                shutil.move(
+                    next(Path(scratch).glob(f"*/{self.in_archive or self.folder}/")), destination
+                )
             except (OSError, HTTPException, zipfile.BadZipFile, StopIteration) as error:
                 raise DataError(
                     f"Could not get {self.folder} from {self.url}: {error!r}. Download it "
-                    f"yourself, put it at DIR/{self.project}/{self.folder}, and set "
+                    f"yourself, put it at {Path('DIR', self.project, self.folder)}, and set "
                     f"{DATA_VARIABLE} to DIR."
                 ) from None
 
@@ -98,4 +106,9 @@ RELEASES = {
             "test": (1779, "35e90a8c615db763"),
         },
     ),
+    "totto": Release(_TOTTO, "", "totto", in_archive="."),
+    "tabfact": Release(
+        _GITHUB.format("wenhuchen/Table-Fact-Checking"), "", "tabfact", in_archive="."
+    ),
+    "fetaqa": Release(_GITHUB.format("Yale-LILY/FeTaQA"), "", "fetaqa", in_archive="data"),
 }

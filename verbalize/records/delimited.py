@@ -39,6 +39,20 @@ class _Row(NamedTuple):
 
 
 def read_delimited(path: Path) -> list[Record]:
+    titles, rows = _titles_and_rows(path)
+    for title in titles:
+        log.info("%s, row %d is taken for a title: %s", path, title.number, title.spelled)
+    return _records(path, rows) if rows else []
+
+
+def read_grid(path: Path) -> tuple[list[str], list[list[str]]]:
+    """The titles, and the header with the rows below it. A column may have no name."""
+    titles, rows = _titles_and_rows(path)
+    grid = [row.cells for row in _checked(path, rows)] if rows else []
+    return [", ".join(filter(None, title.cells)) for title in titles], grid
+
+
+def _titles_and_rows(path: Path) -> tuple[list[_Row], list[_Row]]:
     text = read_text(path)
     separator = max(_SEPARATORS, key=lambda separator: _regularity(text, separator))
     if column_key(text.lstrip().partition("\n")[0].strip('"\r')) in (TRIPLES_COLUMN, *SLOT_COLUMNS):
@@ -56,12 +70,8 @@ def read_delimited(path: Path) -> list[Record]:
         rows = _unquoted_tsv(text)
     if separator == "\t":
         _refuse_swallowed_rows(path, rows, _unquoted_tsv(text))
-    if not rows:
-        return []
-    header = _header_place(rows)
-    for title in rows[:header]:
-        log.info("%s, row %d is taken for a title: %s", path, title.number, title.spelled)
-    return _records(path, rows[header:])
+    header = _header_place(rows) if rows else 0
+    return rows[:header], rows[header:]
 
 
 def _unquoted_tsv(text: str) -> list[_Row]:
@@ -118,22 +128,27 @@ def _header_place(rows: list[_Row]) -> int:
     return len(rows) - 1
 
 
-def _records(path: Path, rows: list[_Row]) -> list[Record]:
+def _checked(path: Path, rows: list[_Row]) -> list[_Row]:
+    """The header and the rows, which all have its width."""
     header = rows[0].cells
     body = [row for row in rows if row.cells != header]  # Joined files repeat their header.
-    # pandas and R write their row numbers into a first column without a name.
-    numbered = not header[0] and all(row.cells[0].isdigit() for row in body)
     named = max(place for place, name in enumerate(header, start=1) if name)
-    records = []
     for number, cells in body:
-        origin = f"{path}, row {number}"
         if len(cells) < named or any(cells[len(header) :]):
             raise DataError(
-                f"{origin}: {len(cells)} cells, but the header has {named} ({rows[0].spelled}). "
-                "Give every row a cell for each column, and put a cell that holds the separator "
-                "in quotation marks."
+                f"{path}, row {number}: {len(cells)} cells, but the header has {named} "
+                f"({rows[0].spelled}). Give every row a cell for each column, and put a cell that "
+                "holds the separator in quotation marks."
             )
-        pairs = list(zip(header, cells, strict=False))[numbered:]
+    # pandas and R write their row numbers into a first column without a name.
+    numbered = not header[0] and all(row.cells[0].isdigit() for row in body)
+    return [_Row(number, cells[numbered:]) for number, cells in (rows[0], *body)]
+
+
+def _records(path: Path, rows: list[_Row]) -> list[Record]:
+    (header, *body), records = _checked(path, rows), []
+    for number, cells in body:
+        origin, pairs = f"{path}, row {number}", list(zip(header.cells, cells, strict=False))
         if stray := [cell for name, cell in pairs if cell and not name]:
             raise DataError(f"{origin}: the column of '{stray[0]}' has no name in the header.")
         records.append(Record(origin, [(name, cell) for name, cell in pairs if name]))

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from verbalize.errors import DataError
 from verbalize.records.examples import in_words
+from verbalize.records.twt import twt_files
 from verbalize.records.webnlg import TEST_FILES
 
 log = logging.getLogger(__name__)
@@ -20,13 +21,13 @@ SPLITS = {
 
 class Folder:
     def __init__(self, path: Path, suffixes: set[str]) -> None:
-        files = [
+        files = twt_files(
             file
             for file in sorted(path.rglob("*"))
             if file.suffix.lower() in suffixes
             and file.is_file()
             and not any(part.startswith(".") for part in file.relative_to(path).parts)
-        ]
+        )
         names = [_words(file.relative_to(path).with_suffix("")) for file in files]
         # What all names begin with tells nothing, as in blood_test_train and blood_test_dev.
         shared = _shared_beginning(names) if len(names) > 1 else 0

@@ -10,7 +10,7 @@ from verbalize.errors import DataError
 from verbalize.records.examples import Example
 from verbalize.records.files import read_text
 from verbalize.records.rows import TRIPLES_COLUMN, Record, column_key, record_of
-from verbalize.records.totto import is_totto, totto_example
+from verbalize.records.totto import highlighted_example
 
 _SPACE = re.compile(r"\s*")
 
@@ -29,7 +29,7 @@ def read_json(path: Path) -> list[Record | Example]:
 
 
 def item_of(value: Any, origin: str) -> Record | Example:
-    return totto_example(value, origin) if is_totto(value) else record_of(value, origin)
+    return highlighted_example(value, origin) or record_of(value, origin)
 
 
 def json_values(text: str, path: Path) -> Iterator[tuple[int, Any]]:
@@ -67,8 +67,10 @@ def _is_whole_table(value: Any) -> bool:
     if not isinstance(value, dict) or TRIPLES_COLUMN in map(column_key, value):
         return False
     members = value.values()
-    return len(members) > 1 and all(
-        isinstance(each, list | dict) and len(each) > 1 for each in members
+    return (
+        "table" not in value
+        and len(members) > 1
+        and all(isinstance(each, list | dict) and len(each) > 1 for each in members)
     )
 
 

@@ -14,6 +14,8 @@ from verbalize.records.examples import Example, Fact
 from verbalize.records.folders import SPLITS, Folder
 from verbalize.records.json_files import item_of, read_json
 from verbalize.records.rows import Record, column_key, texts_in
+from verbalize.records.tabfact import is_tabfact, read_tabfact
+from verbalize.records.table_files import with_tables
 from verbalize.records.webnlg import read_webnlg
 
 Data = str | os.PathLike[str] | Iterable[Example | Mapping[str, Any] | str]
@@ -72,12 +74,15 @@ def read(
             _checked(item) if isinstance(item, Example) else item_of(item, f"Record {number}")
             for number, item in enumerate(data, start=1)
         ]
+        items = list(with_tables(items, Path()))
     if not items:
         raise DataError(f"{where} holds no records.")
     examples = [item for item in items if isinstance(item, Example)]
     records = [item for item in items if isinstance(item, Record)]
     if examples and records:
-        raise DataError(f"{where} mixes WebNLG or ToTTo entries with other records. Give one kind.")
+        raise DataError(
+            f"{where} mixes WebNLG entries or tables with other records. Give one kind."
+        )
     if examples and (columns.target or columns.input or columns.ignore):
         raise DataError(f"{where} has no columns to name with --target, --input or --ignore.")
     if examples:
@@ -85,14 +90,23 @@ def read(
     return Dataset(*to_examples(records, columns, trained, where))
 
 
-def has_split(data: Data, split: str) -> bool:
-    """Whether DATA is a whole data set that has this split."""
+def splits_of(data: Data) -> list[str]:
+    """Those that DATA has, if it is a whole data set."""
     if not isinstance(data, str | os.PathLike):
-        return False
-    if Path(data).is_dir():
-        folder = Folder(Path(data), set(READERS))
-        return folder.is_divided and split in folder.splits
-    return data in RELEASES and not Path(data).exists()
+        return []
+    path = Path(data)
+    if isinstance(data, str) and data in RELEASES and not path.exists():
+        if RELEASES[data].splits:
+            return list(RELEASES[data].splits)
+        path = RELEASES[data].locate()
+    if is_tabfact(path):
+        return list(SPLITS)
+    folder = Folder(path, set(READERS))
+    return [split for split in SPLITS if folder.is_divided and split in folder.splits]
+
+
+def has_split(data: Data, split: str) -> bool:
+    return split in splits_of(data)
 
 
 def _read_named(name: str, split: str) -> list[Record | Example]:
@@ -103,7 +117,7 @@ def _read_named(name: str, split: str) -> list[Record | Example]:
     path = Path(name)
     if name in RELEASES and not path.exists():
         path = RELEASES[name].locate()
-        items = _read_files(Folder(path, set(READERS)).files_of(split))
+        items = _read_split(path, split)
         RELEASES[name].check(split, [item for item in items if isinstance(item, Example)], path)
         return items
     if not name or not path.exists():
@@ -113,8 +127,15 @@ def _read_named(name: str, split: str) -> list[Record | Example]:
         )
     if not (path.is_dir() or named):
         return _read_files([path])
-    folder = Folder(path, set(READERS))
-    return _read_files(folder.files_of(split) if named or folder.is_divided else folder.all_files())
+    if named or splits_of(path):
+        return _read_split(path, split)
+    return _read_files(Folder(path, set(READERS)).all_files())
+
+
+def _read_split(path: Path, split: str) -> list[Record | Example]:
+    if is_tabfact(path):
+        return [*read_tabfact(path, split)]
+    return _read_files(Folder(path, set(READERS)).files_of(split))
 
 
 def _read_files(paths: Sequence[Path]) -> list[Record | Example]:
@@ -123,7 +144,7 @@ def _read_files(paths: Sequence[Path]) -> list[Record | Example]:
     for path in paths:
         if path.suffix.lower() not in READERS:
             raise DataError(f"{path}: save the data as one of {', '.join(READERS)}.")
-        found = READERS[path.suffix.lower()](path)
+        found = list(with_tables(READERS[path.suffix.lower()](path), path.parent))
         names = {column_key(n) for item in found if isinstance(item, Record) for n, _ in item.cells}
         if known and len(names - known) > len(names & known):
             raise DataError(
@@ -137,7 +158,7 @@ def _read_files(paths: Sequence[Path]) -> list[Record | Example]:
 
 def _checked(example: Example) -> Example:
     """One made in Python may have a bare string for its references, or blanks to pad them."""
-    if not example.facts or not all(isinstance(fact, Fact) for fact in example.facts):
+    if not example.has_input or not all(isinstance(fact, Fact) for fact in example.facts):
         raise DataError(f"{example.origin}: the facts must be one or more Facts.")
     references = tuple(texts_in(example.references, example.origin))
     return replace(example, facts=tuple(example.facts), references=references)

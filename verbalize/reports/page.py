@@ -81,7 +81,7 @@ def write_page(template: str, place: Path, charts: Mapping[str, str], **content:
 
 def _marked(checker: Checker, example: Example, text: str) -> tuple[list[str], list[str]]:
     """The text in pieces, of which every second is unsupported, and the values that it misses."""
-    if not example.facts:
+    if not example.has_input:
         return [text], []
     found = checker.check(example, text)
     cuts = [0, *(end for claim in found.unsupported for end in claim.span), len(text)]

@@ -6,7 +6,7 @@ _UNREVISED = {"revise": False}
 
 FAITHFULNESS = Study(
     title="From plain fine-tuning to the defaults",
-    data="webnlg-2017",
+    data=lambda folder: "webnlg-2017",
     recipe=(),
     budget_recipe=(),
     runs={

@@ -31,7 +31,7 @@ _METRICS = "bleu", "nist", "meteor", "rouge_l", "cider"
 
 ORDER = Study(
     title="The order of the input",
-    data="webnlg-2017",
+    data=lambda folder: "webnlg-2017",
     recipe=("order_paper.gin",),
     budget_recipe=("order_budget.gin",),
     runs={name: {"order": order} for name, order in _TRAINING_ORDERS.items()},

@@ -21,12 +21,13 @@ from verbalize.studies.faithfulness import FAITHFULNESS
 from verbalize.studies.findings import Findings, write_findings
 from verbalize.studies.order import ORDER
 from verbalize.studies.study import Study
+from verbalize.studies.twt import TWT
 from verbalize.training.gin_files import read_recipe
 from verbalize.training.train import Trained, train
 
 log = logging.getLogger(__name__)
 
-STUDIES = {"order": ORDER, "faithfulness": FAITHFULNESS}
+STUDIES = {"order": ORDER, "faithfulness": FAITHFULNESS, "twt": TWT}
 
 
 def study(
@@ -42,7 +43,7 @@ def study(
     plan, folder, bindings = choose("study", name, STUDIES), Path(out), list(bindings)
     if seeds < 1:
         raise SettingError(f"A study needs at least 1 seed, not {seeds}.")
-    if not has_split(data := data or plan.data, "test"):
+    if not has_split(data := data or plan.data(folder), "test"):
         raise DataError(f"{data} has no test split. Give a folder with files named train and test.")
     on_budget = settings.get("minutes") or settings.get("steps")
     files = plan.budget_recipe if on_budget else plan.recipe

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 from verbalize.records.examples import Example
@@ -29,8 +30,8 @@ class Section:
 @dataclass(frozen=True)
 class Study:
     title: str
-    data: str
-    """A data set with training, dev and test splits."""
+    data: Callable[[Path], str | Path]
+    """Names a data set with training, dev and test splits, or builds one in the study's folder."""
     recipe: tuple[str, ...]
     """The gin files of the paper's scale."""
     budget_recipe: tuple[str, ...]

@@ -63,7 +63,7 @@ def tokenize(dataset: Any, output_features: Mapping[str, Any]) -> Any:
     featurizer = Featurizer(vocabulary, 0, 0).unlimited()
 
     def encode(text: bytes, *parts: np.ndarray) -> tuple[np.ndarray, np.ndarray, bytes]:
-        source, target = featurizer(Pair(_facts(parts), text.decode(), ""))
+        source, target, _ = featurizer(Pair(_facts(parts), text.decode(), ""))
         spelled = vocabulary.display(source).encode()
         return np.array(source, np.int32), np.array(target, np.int32), spelled
 

@@ -15,6 +15,7 @@ from verbalize.tasks import preprocessors
 from verbalize.tasks.records import TFDS_PREFIX, Files, Records, Tfds
 from verbalize.tasks.scoring import all_references, metric_fn
 from verbalize.tasks.sources import RecordSource
+from verbalize.tasks.tables import MARKS, Cuts, tokenize_table
 from verbalize.tasks.vocabulary import LosslessVocabulary
 
 WEBNLG_TASKS = {
@@ -22,6 +23,7 @@ WEBNLG_TASKS = {
     "shuffled": "verbalize_webnlg_shuffled",
     "shuffled_each_epoch": "verbalize_webnlg_shuffled_each_epoch",
 }
+TWT_MIXTURES = {"cells": "verbalize_twt", "tagged_cells": "verbalize_twt_tagged"}
 
 
 def register(
@@ -64,9 +66,41 @@ def register(
     )
 
 
-def webnlg_task(order: str) -> str:
-    """The name of the WebNLG task that has a recipe's ORDER."""
-    return choose("order", order, WEBNLG_TASKS)
+def register_tables(
+    name: str,
+    data: str | os.PathLike[str],
+    *,
+    input: str = "cells",
+    model: str | os.PathLike[str] = "google-t5/t5-small",
+    seed: int = 0,
+) -> Any:
+    """Adds a task with the splits and cuts that `verbalize cut` would write. Reads nothing yet."""
+    choose("input", input, TWT_MIXTURES)
+    tokens = seqio.Feature(LosslessVocabulary(os.fspath(model)))
+    marks = seqio.Feature(seqio.PassThroughVocabulary(2**16), add_eos=False)
+    tokenize = partial(tokenize_table, input=input)
+    return seqio.TaskRegistry.add(
+        name,
+        source=RecordSource(Cuts(os.fspath(data), seed)),
+        output_features={"inputs": tokens, "targets": tokens} | dict.fromkeys(MARKS, marks),
+        preprocessors=[seqio.CacheDatasetPlaceholder(), tokenize, preprocessors.refuse_overlong],
+        postprocess_fn=all_references,
+        metric_fns=[metric_fn(protocol="twt")],
+    )
+
+
+def usual_task(order: str, input: str) -> str:
+    """The name of the task that has a recipe's ORDER and INPUT."""
+    return TWT_MIXTURES.get(input) or choose("order", order, WEBNLG_TASKS)
+
+
+def usual_lengths(input: str) -> dict[str, int]:
+    """TWT's, or WebNLG's longest."""
+    return (
+        {"inputs": 512, "targets": 256}
+        if input in TWT_MIXTURES
+        else {"inputs": 176, "targets": 128}
+    )
 
 
 def find_task(name: str, module: str | None = None) -> Any:

@@ -7,12 +7,13 @@ from verbalize.metrics.outputs import texts_for
 from verbalize.metrics.scorer import Scorer
 from verbalize.records.examples import Example, Fact
 from verbalize.tasks.sources import FACT_FEATURES
+from verbalize.tasks.tables import example_in
 
 
 class References(list[str]):
-    """A list, so that SeqIO can log it. PARENT reads its facts."""
+    """A list, so that SeqIO can log it. Some metrics read its input."""
 
-    facts: tuple[Fact, ...] = ()
+    example: Example
 
 
 def all_references(text: str, example: Mapping[str, Any], is_target: bool = False) -> Any:
@@ -21,7 +22,11 @@ def all_references(text: str, example: Mapping[str, Any], is_target: bool = Fals
         return text
     references = References(each.decode() for each in example["references"])
     parts = (map(bytes.decode, example.get(name, ())) for name in FACT_FEATURES)
-    references.facts = tuple(map(Fact, *parts))
+    references.example = (
+        example_in(example, references, "a target")
+        if "table" in example
+        else Example(tuple(map(Fact, *parts)), tuple(references))
+    )
     return references
 
 
@@ -37,7 +42,8 @@ def metric_fn(
         targets: Sequence[str | Sequence[str]], predictions: Sequence[str]
     ) -> dict[str, float]:
         examples = [
-            Example(getattr(each, "facts", ()), (each,) if isinstance(each, str) else tuple(each))
+            getattr(each, "example", None)
+            or Example((), (each,) if isinstance(each, str) else tuple(each))
             for each in targets
         ]
         return scorer.measure(texts_for(examples, predictions), examples).scores

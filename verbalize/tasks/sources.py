@@ -1,5 +1,6 @@
 """Records as a SeqIO source."""
 
+import json
 from collections.abc import Sequence
 from typing import Any
 
@@ -9,6 +10,7 @@ import tensorflow as tf
 
 from verbalize.errors import DataError
 from verbalize.records.examples import Example
+from verbalize.records.twt import stored_table
 from verbalize.tasks.records import Records
 
 FACT_FEATURES = ("subjects", "attributes", "values")
@@ -46,6 +48,10 @@ class RecordSource(seqio.DataSource):  # type: ignore[misc]
             name: _ragged([[fact[part] for fact in each.facts] for each, _ in rows])
             for part, name in enumerate(FACT_FEATURES)
         }
+        if tables := {each.table for each in examples if each.table and not each.facts}:
+            stored = {table: json.dumps(stored_table(table)) for table in tables}
+            features["table"] = [stored[each.table] for each, _ in rows if each.table]
+            features["prefix"] = [each.prefix for each, _ in rows]
         dataset = tf.data.Dataset.from_tensor_slices(
             features
             | {
@@ -70,5 +76,5 @@ class RecordSource(seqio.DataSource):  # type: ignore[misc]
 
 
 def _ragged(lists: Sequence[Sequence[str]]) -> Any:
-    values = [text for texts in lists for text in texts]
+    values = tf.constant([text for texts in lists for text in texts], tf.string)
     return tf.RaggedTensor.from_row_lengths(values, list(map(len, lists)))

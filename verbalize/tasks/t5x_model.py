@@ -1,26 +1,31 @@
-"""Our T5 behind the interface that T5X drives. It imports nothing of T5X."""
+"""Our networks behind the interface that T5X drives. It imports nothing of T5X."""
 
 from collections.abc import Mapping
 from typing import Any
 
 import jax
 import jax.numpy as jnp
-import seqio
 from clu.metrics import Average
 from jaxtyping import Array, Float, Int, Key
 
 from verbalize import machine
-from verbalize.decoding.constraints import Writable
+from verbalize.decoding.constraints import Alphabet, Writable
 from verbalize.decoding.engine import search_whole
+from verbalize.decoding.search import Constraint
 from verbalize.decoding.strategies import Beam
 from verbalize.errors import SettingError
 from verbalize.flax_models.dropout import NO_DROPOUT, Dropout
-from verbalize.flax_models.t5 import T5
+from verbalize.flax_models.networks import network_of
+from verbalize.methods.features import Method
+from verbalize.methods.sources import FACTS
+from verbalize.methods.techniques import TECHNIQUES
 from verbalize.models.loading import load_model
+from verbalize.models.methods import with_method
 from verbalize.models.model import Params
 from verbalize.tasks.registry import find_task
+from verbalize.tasks.tables import MARKS, MarkingConverter
 from verbalize.tasks.vocabulary import LosslessVocabulary
-from verbalize.training.loss import summed_loss, token_losses
+from verbalize.training.loss import Totals, summed_loss, token_losses
 
 Batch = Mapping[str, Array]
 Losses = tuple[Float[Array, ""], dict[str, Any]]
@@ -29,7 +34,7 @@ Losses = tuple[Float[Array, ""], dict[str, Any]]
 class T5XModel:
     """`base_model` gives the shape and the vocabulary. T5X brings the weights."""
 
-    FEATURE_CONVERTER_CLS = seqio.EncDecFeatureConverter
+    FEATURE_CONVERTER_CLS = MarkingConverter
 
     def __init__(
         self,
@@ -39,19 +44,30 @@ class T5XModel:
         precision: str = "auto",
         beams: int = 1,
         remat: bool = False,
+        input: str = FACTS,
+        techniques: str | None = None,
+        copy_loss: float = 0.4,
         task: str | None = None,
         task_module: str | None = None,
     ) -> None:
-        base = load_model(base_model)
-        self.module = T5(base.config, machine.product_dtype(precision), remat=remat)
+        method = Method.named(input, techniques)
+        base = with_method(load_model(base_model), method)
+        self.module = network_of(base.config, machine.product_dtype(precision), remat=remat)
+        self._marks = {name for each in method.techniques for name in TECHNIQUES[each].features}
+        self._copy_loss, self._vocabulary = copy_loss, base.vocabulary
         self.optimizer_def = optimizer_def
         self.input_vocabulary = self.output_vocabulary = LosslessVocabulary(base_model)
         self._dropout_rate, self._strategy = dropout_rate, Beam(beams)
         self._writable = Writable.of(base.vocabulary, base.config.vocabulary_size)
         self._max_output_tokens = base.usage.max_output_tokens
         if task:  # T5X checks this only for its own classes.
-            features = find_task(task, task_module).output_features.values()
-            if any(self.input_vocabulary != feature.vocabulary for feature in features):
+            features = find_task(task, task_module).output_features
+            if missing := self._marks - features.keys():
+                raise SettingError(
+                    f"TECHNIQUES needs the feature {min(missing)}, which the task {task} lacks. "
+                    "Give one from verbalize.tasks.register_tables."
+                )
+            if any(self.input_vocabulary != features[n].vocabulary for n in ("inputs", "targets")):
                 raise SettingError(
                     f"The task {task} has another vocabulary than {base_model}. Give its features "
                     f"verbalize.tasks.LosslessVocabulary('{base_model}'), or change BASE_MODEL."
@@ -68,14 +84,17 @@ class T5XModel:
         dropout = NO_DROPOUT
         if dropout_rng is not None:
             dropout = Dropout(jax.random.bits(dropout_rng, dtype=jnp.uint32), self._dropout_rate)
-        loss = summed_loss(self.module, params, batch, dropout)
-        return loss, {"loss": Average(total=loss, count=batch["decoder_loss_weights"].sum())}
+        totals = Totals.of(batch := self._own(batch))
+        loss = summed_loss(self.module, params, batch, dropout, totals.copy_weight(self._copy_loss))
+        return loss, {"loss": Average(total=loss, count=totals.tokens)}
 
     def eval_fn(self, params: Params, batch: Batch) -> Losses:
         return self.loss_fn(params, batch, None)
 
     def score_batch(self, params: Params, batch: Batch) -> Float[Array, " B"]:
-        return -token_losses(self.module, params, batch, NO_DROPOUT).sum(axis=-1)
+        return -token_losses(self.module, params, self._own(batch), NO_DROPOUT).cross_entropy.sum(
+            axis=-1
+        )
 
     def predict_batch(self, params: Params, batch: Batch) -> Int[Array, "B T"]:
         return self.predict_batch_with_aux(params, batch)[0]
@@ -83,10 +102,28 @@ class T5XModel:
     def predict_batch_with_aux(
         self, params: Params, batch: Batch
     ) -> tuple[Int[Array, "B T"], dict[str, Array]]:
-        """An output may be longer than the longest reference, up to the model's own limit."""
-        source = batch["encoder_input_tokens"]
+        """An output may be longer than the longest reference. After a prefix it is the rest."""
         limit = max(self._max_output_tokens, batch["decoder_input_tokens"].shape[1])
+        given = {
+            name: array for name, array in self._own(batch).items() if name.startswith("encoder")
+        }
+        constraints: list[Constraint] = [self._writable]
+        if (prompt := batch.get("decoder_causal_attention")) is not None:
+            tokens = batch["decoder_input_tokens"] * prompt
+            given = {
+                **self._own(batch),
+                "decoder_input_tokens": tokens,
+                "decoder_segment_ids": prompt,
+            }
+            alphabet = Alphabet(self._vocabulary, self.module.config.vocabulary_size)
+            constraints.append(alphabet.begun([b" "] * len(prompt), len(prompt)))
         found = search_whole(
-            self.module, self._strategy, limit, {"params": params}, source, self._writable
+            self.module, self._strategy, limit, {"params": params}, given, *constraints
         )
         return found.tokens[:, 0], {"scores": found.scores[:, 0]}
+
+    def _own(self, batch: Batch) -> Batch:
+        """Without the marks of techniques that this model lacks."""
+        return {
+            name: array for name, array in batch.items() if name in self._marks or name not in MARKS
+        }

@@ -14,13 +14,14 @@ import seqio
 import tensorflow as tf
 
 from verbalize.errors import DataError, VerbalizeError
-from verbalize.methods.features import facts_in
 from verbalize.methods.pairs import Chance, Pair, pairs_of
+from verbalize.methods.sources import facts_in
 from verbalize.records.columns import ANY_COLUMNS
 from verbalize.records.examples import Example, Fact
 from verbalize.records.reading import Data, Dataset
 from verbalize.tasks.registry import find_task
 from verbalize.tasks.sources import RecordSource
+from verbalize.tasks.tables import MARKS, TABLE_FEATURES, example_in
 from verbalize.tasks.vocabulary import LosslessVocabulary
 from verbalize.training.corpus import Corpus
 from verbalize.training.recipe import Recipe
@@ -52,11 +53,11 @@ class TaskData:
         split = Corpus.split(first, given, recipe.seed)
         # In a mixture, one task's dev input may be another's training input.
         overlaps = given is None or len(reader.tasks) > 1
-        held_out = {frozenset(each.facts) for each in split.dev if overlaps}
+        held_out = {each.identity for each in split.dev if overlaps}
 
         def draw(epoch: int) -> list[Example]:
             drawn = reader.epoch(epoch) if epoch else first.examples
-            if kept := [each for each in drawn if frozenset(each.facts) not in held_out]:
+            if kept := [each for each in drawn if each.identity not in held_out]:
                 return kept
             raise DataError(f"{self.name} has no training input that is not also a dev input.")
 
@@ -86,6 +87,8 @@ class _Reader:
             )
         self._provider, self._seed = provider, recipe.seed
         self.tasks = seqio.get_subtasks(provider)
+        has_tables = all(MARKS[0] in task.output_features for task in self.tasks)
+        self._kept = TABLE_FEATURES if has_tables else ()
         self._trained = [task for task in self.tasks if "train" in task.splits]
         self._lengths = {"inputs": recipe.max_input_tokens, "targets": recipe.max_target_tokens}
         sources = [task.source for task in self.tasks]
@@ -122,9 +125,9 @@ class _Reader:
     def inputs_vary(self) -> bool:
         """Beyond the order of their facts."""
 
-        def sample(task: Any, number: int) -> set[frozenset[Fact]]:
+        def sample(task: Any, number: int) -> set[object]:
             elements = islice(self._elements(task, "train", number), _SAMPLE_PAIRS)
-            return {frozenset(self._example(element, (), "").facts) for element in elements}
+            return {self._example(element, (), "").identity for element in elements}
 
         return any(sample(task, 0) != sample(task, 1) for task in self._trained)
 
@@ -133,7 +136,7 @@ class _Reader:
     ) -> Iterator[Element]:
         """Each `number` of a pass has its own seed. A mixture's pass has no end."""
         seed = Chance(self._seed, split, number).once("task").integers(2**31)
-        is_task = isinstance(provider, seqio.Task)
+        mixing = {"num_epochs": None, "copy_pretokenized": True, "passthrough_features": self._kept}
         try:
             yield from provider.get_dataset(
                 self._lengths,
@@ -142,7 +145,7 @@ class _Reader:
                 shuffle=shuffle,
                 seed=int(seed),
                 trim_output_features=False,
-                **{"num_epochs": 1} if is_task else {"num_epochs": None, "copy_pretokenized": True},
+                **{"num_epochs": 1} if isinstance(provider, seqio.Task) else mixing,
             ).as_numpy_iterator()
         except VerbalizeError:
             raise
@@ -150,6 +153,8 @@ class _Reader:
             raise DataError(f"SeqIO could not read {provider.name}: {_gist(error)}") from None
 
     def _example(self, element: Element, texts: Iterable[str], place: str) -> Example:
+        if self._kept:
+            return example_in(element, list(texts), f"{self._provider.name}, {place}")
         vocabulary = self._provider.output_features["inputs"].vocabulary
         facts: tuple[Fact, ...] = (
             facts_in(element["inputs"].tolist(), vocabulary.lossless)
@@ -172,9 +177,9 @@ class _Reader:
 
 def _merged(examples: Iterable[Example]) -> list[Example]:
     """Elements with the same input are one example with several references."""
-    inputs: dict[frozenset[Fact], Example] = {}
+    inputs: dict[object, Example] = {}
     for example in examples:
-        known = inputs.setdefault(key := frozenset(example.facts), example)
+        known = inputs.setdefault(key := (example.identity, example.prefix), example)
         references = tuple(dict.fromkeys(known.references + example.references))
         inputs[key] = replace(known, references=references)
     return list(inputs.values())

@@ -46,15 +46,15 @@ class Corpus:
             held_out = read(dev, split="dev", trained=training.columns)
             held_out.require_references()
             return cls(training.examples, held_out.examples, training.columns)
-        inputs = list(dict.fromkeys(frozenset(example.facts) for example in training.examples))
+        inputs = list(dict.fromkeys(example.identity for example in training.examples))
         if len(inputs) < 2:
             raise DataError("The data holds one input, so none can be held out. Give more rows.")
         count = min(math.ceil(_DEV_SHARE * len(inputs)), _MAX_DEV_INPUTS)
         places = Chance(seed, "dev", 0).once("split").choice(len(inputs), count, replace=False)
         chosen = {inputs[place] for place in places}
         return cls(
-            [example for example in training.examples if frozenset(example.facts) not in chosen],
-            [example for example in training.examples if frozenset(example.facts) in chosen],
+            [example for example in training.examples if example.identity not in chosen],
+            [example for example in training.examples if example.identity in chosen],
             training.columns,
         )
 

@@ -8,7 +8,7 @@ from typing import Any
 from verbalize.errors import DataError
 from verbalize.methods.features import Featurizer
 from verbalize.methods.order import ORDERS, usual_order
-from verbalize.methods.pairs import Chance, Pair
+from verbalize.methods.pairs import Chance, pair_of
 from verbalize.models.locating import load_vocabulary
 from verbalize.records.columns import ANY_COLUMNS, Columns
 from verbalize.records.reading import Data, read
@@ -23,6 +23,8 @@ class Inspection:
     columns: Columns
     input_tokens: dict[str, float]
     target_tokens: dict[str, float]
+    tables_cut: int
+    """How many pairs have a table of which not all rows fit."""
     problems: list[str]
     """What would stop a training."""
     examples: list[dict[str, str | None]]
@@ -46,22 +48,19 @@ def inspect(
         recipe = recipe.updated({"order": recipe.order or corpus.usual_order})
     dataset = read(data, columns, split="train")
     vocabulary = load_vocabulary(recipe.model)
-    limited = Featurizer(vocabulary, recipe.max_input_tokens, recipe.max_target_tokens)
-    pairs = [
-        Pair(example.facts, text, example.origin)
-        for example in dataset.examples
-        for text in example.references or ("",)
-    ]
+    method = recipe.method_for(dataset.examples)
+    limited = Featurizer(vocabulary, recipe.max_input_tokens, recipe.max_target_tokens, method)
+    pairs = [pair_of(each, text) for each in dataset.examples for text in each.references or ("",)]
     arrange = ORDERS[recipe.order or usual_order(dataset.examples)]
     pairs = [arrange(pair, Chance(recipe.seed, "train", i)) for i, pair in enumerate(pairs)]
     features = list(map(limited.unlimited(), pairs))
     problems = []
     try:
         for example in Corpus.split(dataset, dev_data(data, dev), recipe.seed).dev:
-            limited.source(example.facts, example.origin)
+            limited.source(pair_of(example))
     except DataError as error:
         problems.append(str(error))
-    for pair, (source, target) in zip(pairs, features, strict=True):
+    for pair, (source, target, _) in zip(pairs, features, strict=True):
         if len(source) > recipe.max_input_tokens or len(target) > recipe.max_target_tokens:
             try:
                 limited(pair)
@@ -73,10 +72,11 @@ def inspect(
         columns=dataset.columns,
         input_tokens=_summary([len(each.source) for each in features]),
         target_tokens=_summary([len(each.target) for each in features if len(each.target) > 1]),
+        tables_cut=sum(bool(limited.unlimited().source(p).rows_left_out) for p in pairs if p.table),
         problems=list(dict.fromkeys(problems)),
         examples=[
             {"input": vocabulary.display(source), "target": vocabulary.decode(target) or None}
-            for source, target in islice(features, max(show, 0))
+            for source, target, _ in islice(features, max(show, 0))
         ],
     )
 

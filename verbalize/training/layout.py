@@ -16,8 +16,8 @@ from jax.experimental.mesh_utils import create_device_mesh
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
 from verbalize.errors import SettingError
-from verbalize.flax_models.t5 import T5, T5Config
-from verbalize.models.tensors import slots_of
+from verbalize.flax_models.networks import Config, traced_variables
+from verbalize.models.tensors import shapes_of
 from verbalize.training.recipe import Recipe
 
 _ROW_AXES = "data", "fsdp"
@@ -34,10 +34,10 @@ class Layout:
     """
 
     mesh: Mesh
-    config: T5Config
+    config: Config
 
     @classmethod
-    def over(cls, devices: Sequence[Any], config: T5Config, recipe: Recipe) -> "Layout":
+    def over(cls, devices: Sequence[Any], config: Config, recipe: Recipe) -> "Layout":
         tensor = recipe.tensor_shards
         memory = (jax.local_devices()[0].memory_stats() or {}).get("bytes_limit", math.inf)
         fsdp = recipe.fsdp_shards or fsdp_shards_for(config, len(devices), tensor, memory)
@@ -72,15 +72,20 @@ class Layout:
 
     def of_weights(self) -> dict[str, Any]:
         """By the names of their axes, which only a trace of the network tells."""
-        specs: dict[str, Any] = dict.fromkeys(slots_of(self.config), PartitionSpec())
+        shapes = shapes_of(self.config)
+        specs = dict.fromkeys(shapes, PartitionSpec())
         if self.mesh.shape["data"] < self.mesh.size:
-            tokens = np.ones((1, 1), np.int32)
-            batch = {"encoder_input_tokens": tokens, "decoder_input_tokens": tokens}
-            variables = jax.eval_shape(lambda: T5(self.config).init(jax.random.key(0), batch))
-            names = flatten_dict(get_axis_names(variables["params_axes"]), sep="/")
-            specs = {path: logical_to_mesh_axes(n, self._rules) for path, n in names.items()}
+            names = get_axis_names(traced_variables(self.config)["params_axes"])
+            specs = {p: self._spec(n, shapes[p]) for p, n in flatten_dict(names, sep="/").items()}
         shardings = {path: NamedSharding(self.mesh, spec) for path, spec in specs.items()}
         return unflatten_dict(shardings, sep="/")
+
+    def _spec(self, names: Sequence[str], shape: tuple[int, ...]) -> PartitionSpec:
+        """A small table, such as that of the tokens' types, may be too short to divide."""
+        axes = zip(logical_to_mesh_axes(names, self._rules) or (), shape, strict=True)
+        return PartitionSpec(
+            *(a if a and size % self.mesh.shape[a] == 0 else None for a, size in axes)
+        )
 
     @contextmanager
     def applied(self) -> Iterator[None]:
@@ -103,9 +108,9 @@ def placed(array: np.ndarray, sharding: NamedSharding) -> jax.Array:
     return jax.make_array_from_callback(array.shape, sharding, lambda part: np.array(array[part]))
 
 
-def fsdp_shards_for(config: T5Config, devices: int, tensor: int, memory: float) -> int:
+def fsdp_shards_for(config: Config, devices: int, tensor: int, memory: float) -> int:
     """The fewest that suit devices with `memory` bytes, since shards cost communication."""
-    needed = _BYTES_PER_WEIGHT * sum(math.prod(slot.shape) for slot in slots_of(config).values())
+    needed = _BYTES_PER_WEIGHT * sum(map(math.prod, shapes_of(config).values()))
     most = math.gcd(max(1, devices // tensor), config.features)
     enough = needed / tensor / (_SHARE_FOR_WEIGHTS * memory)
     return next((n for n in range(1, most) if most % n == 0 and n >= enough), most)

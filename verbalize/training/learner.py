@@ -15,13 +15,14 @@ from jaxtyping import Array, Float, Int, UInt32
 from verbalize import machine
 from verbalize.flax_models.attention import ATTENTIONS
 from verbalize.flax_models.dropout import Dropout
-from verbalize.flax_models.t5 import T5
+from verbalize.flax_models.networks import network_of
+from verbalize.methods.batches import Row, collate
 from verbalize.methods.pairs import Chance
 from verbalize.models.model import Params
-from verbalize.models.tensors import slots_of
+from verbalize.models.tensors import shapes_of
 from verbalize.training.layout import Layout, placed
-from verbalize.training.loss import summed_loss
-from verbalize.training.packing import Row, RowShape, collate
+from verbalize.training.loss import Totals, summed_loss
+from verbalize.training.packing import RowShape
 from verbalize.training.recipe import Recipe
 from verbalize.training.stream import STEP_TOKENS
 
@@ -54,7 +55,7 @@ class Work(NamedTuple):
 class Learner:
     def __init__(self, layout: Layout, recipe: Recipe, shape: RowShape, step_rows: int) -> None:
         dtype, attend = machine.product_dtype(recipe.precision), ATTENTIONS[recipe.attention]
-        self._network = T5(layout.config, dtype, attend, recipe.remat)
+        self._network = network_of(layout.config, dtype, attend=attend, remat=recipe.remat)
         self._layout, self._recipe = layout, recipe
         self._optimizer = optax.adafactor(recipe.learning_rate)
 
@@ -105,7 +106,7 @@ class Learner:
         return Work(microbatches, *scalars)
 
     def _outline(self) -> State:
-        shapes = {path: list(slot.shape) for path, slot in slots_of(self._layout.config).items()}
+        shapes = {path: list(shape) for path, shape in shapes_of(self._layout.config).items()}
         params = jax.tree.map(
             lambda sharding, shape: jax.ShapeDtypeStruct(shape, jnp.float32, sharding=sharding),
             self._layout.of_weights(),
@@ -119,8 +120,11 @@ class Learner:
         return State(params, optimizer, params if self._recipe.average_weights else None)
 
     def _updated(self, state: State, work: Work) -> tuple[State, Float[Array, ""]]:
-        tokens = work.microbatches["decoder_loss_weights"].sum()
-        loss, gradient = optax.tree.scale(1 / tokens, self._summed_gradient(state.params, work))
+        totals = Totals.of(work.microbatches)
+        summed = self._summed_gradient(
+            state.params, work, totals.copy_weight(self._recipe.copy_loss)
+        )
+        loss, gradient = optax.tree.scale(1 / totals.tokens, summed)
         updates, optimizer = self._optimizer.update(gradient, state.optimizer, state.params)
         params, average = optax.apply_updates(state.params, updates), None
         if state.average is not None:
@@ -128,12 +132,16 @@ class Learner:
             average = optax.incremental_update(params, state.average, share)
         return State(params, optimizer, average), loss
 
-    def _summed_gradient(self, params: Params, work: Work) -> tuple[Float[Array, ""], Params]:
+    def _summed_gradient(
+        self, params: Params, work: Work, copy_weight: Array
+    ) -> tuple[Float[Array, ""], Params]:
         def of_microbatch(index: Array | int) -> tuple[Array, Params]:
             batch = {name: array[index] for name, array in work.microbatches.items()}
             dropout = Dropout(work.seed, self._recipe.dropout_rate, index * self._height)
             with self._layout.applied():
-                return jax.value_and_grad(summed_loss, 1)(self._network, params, batch, dropout)
+                return jax.value_and_grad(summed_loss, 1)(
+                    self._network, params, batch, dropout, copy_weight
+                )
 
         if len(work.microbatches["decoder_loss_weights"]) == 1:
             return of_microbatch(0)

@@ -1,26 +1,41 @@
 """The loss that both the built-in trainer and T5X minimise."""
 
-from collections.abc import Mapping
-from typing import Any
+from typing import NamedTuple
 
-import optax
 from jaxtyping import Array, Float
 
 from verbalize.flax_models.dropout import Dropout
-from verbalize.flax_models.t5 import T5
+from verbalize.flax_models.seq2seq import Batch, Seq2Seq, TokenLosses, loss_weights
 from verbalize.models.model import Params
+from verbalize.text.vocabulary import END_ID
 
 
-def token_losses(
-    network: T5, params: Params, batch: Mapping[str, Any], dropout: Dropout
-) -> Float[Array, "B T"]:
-    """Cross-entropy, zero on padding."""
-    logits = network.apply({"params": params}, batch, dropout)
-    losses = optax.softmax_cross_entropy_with_integer_labels(logits, batch["decoder_target_tokens"])
-    return losses * batch["decoder_loss_weights"]
+class Totals(NamedTuple):
+    """Of a whole step."""
+
+    tokens: Float[Array, ""]
+    examples: Float[Array, ""]
+
+    @classmethod
+    def of(cls, batch: Batch) -> "Totals":
+        """Each example ends with the end token."""
+        return cls(loss_weights(batch).sum(), (batch["decoder_target_tokens"] == END_ID).sum())
+
+    def copy_weight(self, share: float) -> Float[Array, ""]:
+        """The paper adds the copy loss per example to the cross-entropy per token."""
+        return share * self.tokens / self.examples
+
+
+def token_losses(network: Seq2Seq, params: Params, batch: Batch, dropout: Dropout) -> TokenLosses:
+    return TokenLosses(*network.apply({"params": params}, batch, dropout, method="losses"))
 
 
 def summed_loss(
-    network: T5, params: Params, batch: Mapping[str, Any], dropout: Dropout
+    network: Seq2Seq,
+    params: Params,
+    batch: Batch,
+    dropout: Dropout,
+    copy_weight: Float[Array, ""] | float = 0,
 ) -> Float[Array, ""]:
-    return token_losses(network, params, batch, dropout).sum()
+    cross_entropy, uncopied = token_losses(network, params, batch, dropout)
+    return cross_entropy.sum() + copy_weight * uncopied.sum()

@@ -4,12 +4,9 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from jaxtyping import Int
 
+from verbalize.methods.batches import Row
 from verbalize.methods.features import Features
-
-Row = list[Features]
-Batch = dict[str, Int[np.ndarray, "B _"]]
 
 _LEAST_ROW_TOKENS = 208
 _ALIGNMENT = 8
@@ -22,7 +19,7 @@ class RowShape(NamedTuple):
     @classmethod
     def fitting(cls, features: Sequence[Features]) -> "RowShape":
         """A row that takes the longest example, with sides in the data's own proportion."""
-        lengths = np.array([(len(each.source), len(each.target)) for each in features])
+        lengths = np.array([each.lengths for each in features])
         shares = lengths.sum(axis=0) / lengths.sum()
         longest = lengths.max(axis=0)
         # One long outlier on the short side must not stretch the long side without bound.
@@ -31,7 +28,7 @@ class RowShape(NamedTuple):
         return cls(*map(int, sides))
 
     def holds(self, features: Features) -> bool:
-        return all(len(side) <= room for side, room in zip(features, self, strict=True))
+        return all(length <= room for length, room in zip(features.lengths, self, strict=True))
 
 
 def pack(features: Sequence[Features], shape: RowShape) -> list[Row]:
@@ -44,30 +41,3 @@ def pack(features: Sequence[Features], shape: RowShape) -> list[Row]:
         source_room[place] -= len(each.source)
         target_room[place] -= len(each.target)
     return [row for row in rows if row]
-
-
-def collate(rows: Sequence[Row], shape: RowShape, height: int) -> Batch:
-    """Arrays of `height` rows, with SeqIO's feature names."""
-    source, source_segments = np.zeros((2, height, shape.source_length), np.int32)
-    target, shifted, target_segments = np.zeros((3, height, shape.target_length), np.int32)
-    for place, row in enumerate(rows):
-        source_start = target_start = 0
-        for segment, each in enumerate(row, start=1):
-            source_end, target_end = (
-                source_start + len(each.source),
-                target_start + len(each.target),
-            )
-            source[place, source_start:source_end] = each.source
-            source_segments[place, source_start:source_end] = segment
-            target[place, target_start:target_end] = each.target
-            shifted[place, target_start + 1 : target_end] = each.target[:-1]
-            target_segments[place, target_start:target_end] = segment
-            source_start, target_start = source_end, target_end
-    return {
-        "encoder_input_tokens": source,
-        "encoder_segment_ids": source_segments,
-        "decoder_input_tokens": shifted,
-        "decoder_target_tokens": target,
-        "decoder_segment_ids": target_segments,
-        "decoder_loss_weights": (target_segments > 0).astype(np.int32),
-    }

@@ -1,8 +1,8 @@
 """Every setting of a training run."""
 
 import os
-from collections.abc import Mapping
-from dataclasses import asdict, dataclass, fields
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, fields, replace
 from typing import Annotated, Any, get_type_hints
 
 import msgspec
@@ -11,8 +11,12 @@ from msgspec import Meta
 
 from verbalize.errors import SettingError, choose
 from verbalize.flax_models.attention import ATTENTIONS
+from verbalize.methods.cuts import CUTS
+from verbalize.methods.features import Method
 from verbalize.methods.order import ORDERS
+from verbalize.methods.sources import FACTS
 from verbalize.metrics.protocols import METRICS, PROTOCOLS
+from verbalize.records.examples import Example
 
 Count = Annotated[int, Meta(ge=1, lt=2**31)]
 Length = Annotated[int, Meta(ge=2, le=4096)]
@@ -32,6 +36,10 @@ class Recipe:
     order: str | None = None
     dev_order: str | None = None
     substitution: Annotated[float, Meta(ge=0, le=1)] = 0.5
+    input: str | None = None
+    techniques: str | None = None
+    copy_loss: Annotated[float, Meta(ge=0, le=100)] = 0.4
+    cuts: str = "each_epoch"
     max_input_tokens: Length = 512
     max_target_tokens: Length = 512
 
@@ -70,6 +78,8 @@ class Recipe:
                 raise SettingError(f"{macro_of(name)} cannot be {value!r}. {error}.") from None
         for order in filter(None, (self.order, self.dev_order)):
             choose("order", order, ORDERS)
+        Method.named(self.input or FACTS, self.techniques)
+        choose("cuts", self.cuts, CUTS)
         choose("attention", self.attention, ATTENTIONS)
         choose("metric", self.dev_metric, METRICS)
         choose("protocol", self.dev_protocol, PROTOCOLS)
@@ -78,6 +88,15 @@ class Recipe:
         names = {field.name: field.name for field in fields(self)}
         changes = {choose("setting", name, names): value for name, value in settings.items()}
         return Recipe(**asdict(self) | changes)
+
+    def method_for(self, examples: Sequence[Example]) -> Method:
+        """Tables with no highlighted cells are read whole, and in lower case if all text is."""
+        has_facts = any(each.facts for each in examples)
+        method = Method.named(self.input or (FACTS if has_facts else "cells"), self.techniques)
+        texts = (text for each in examples for text in each.references)
+        return replace(
+            method, lower_case=method.reads_tables and all(t == t.lower() for t in texts)
+        )
 
     def identity(self) -> dict[str, Any]:
         """The settings that make this run what it is. The others may change when it resumes."""

@@ -8,9 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from verbalize.methods.batches import Row
 from verbalize.methods.features import Features, Featurizer
 from verbalize.methods.pairs import Chance, Pair, Variation
-from verbalize.training.packing import Row, RowShape, pack
+from verbalize.training.packing import RowShape, pack
 
 STEP_TOKENS = 2800
 """Without a batch size, a step takes this many tokens: about 32 short examples."""

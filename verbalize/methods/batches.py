@@ -1,0 +1,39 @@
+"""Rows of examples as arrays, for training and for a search alike."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from jaxtyping import Int
+
+from verbalize.methods.features import Features
+
+Row = list[Features]
+Batch = dict[str, Int[np.ndarray, "B _"]]
+
+
+def collate(rows: Sequence[Row], shape: tuple[int, int], height: int) -> Batch:
+    """Arrays of `height` rows, with SeqIO's feature names. `shape` has the two sides' lengths."""
+    lengths, batch = dict(zip(("encoder", "decoder"), shape, strict=True)), Batch()
+    for place, row in enumerate(rows):
+        starts = dict.fromkeys(lengths, 0)
+        for segment, each in enumerate(row, start=1):
+            for name, values in _named(each, segment).items():
+                side = name.partition("_")[0]
+                if name not in batch:
+                    batch[name] = np.zeros((height, lengths[side]), np.int32)
+                batch[name][place, starts[side] : starts[side] + len(values)] = values
+            starts = {side: starts[side] + n for side, n in zip(starts, each.lengths, strict=True)}
+    return batch
+
+
+def _named(features: Features, segment: int) -> dict[str, Sequence[int]]:
+    source, target, marks = features
+    return {
+        "encoder_input_tokens": source,
+        "encoder_segment_ids": [segment] * len(source),
+        "decoder_input_tokens": [0, *target[:-1]],
+        "decoder_target_tokens": target,
+        "decoder_segment_ids": [segment] * len(target),
+        "decoder_loss_weights": [1] * len(target),
+        **marks,
+    }

@@ -1,0 +1,160 @@
+"""The ways to spell an input for the encoder: as facts, as a table's cells, or as tagged cells."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from itertools import chain
+from typing import NamedTuple, Protocol
+
+from verbalize.errors import DataError
+from verbalize.methods.alignment import aligned
+from verbalize.methods.pairs import Pair
+from verbalize.records.examples import Fact
+from verbalize.records.tables import Cell, Table
+from verbalize.text.vocabulary import END_ID, MARKERS, Vocabulary
+
+
+class Segment(NamedTuple):
+    tokens: list[int]
+    cell: Cell | None = None
+
+
+class Source(NamedTuple):
+    segments: list[Segment]
+    rows_left_out: int = 0
+    """Those of a table that are not given whole."""
+
+    @property
+    def tokens(self) -> list[int]:
+        return list(chain.from_iterable(segment.tokens for segment in self.segments))
+
+    @property
+    def cells(self) -> list[Cell]:
+        return [segment.cell for segment in self.segments if segment.cell]
+
+
+class Speller(Protocol):
+    @property
+    def vocabulary(self) -> Vocabulary: ...
+
+    @property
+    def max_input_tokens(self) -> int: ...
+
+    def encode(self, text: str) -> list[int]: ...
+
+
+def spell_facts(speller: Speller, pair: Pair) -> Source:
+    """`<S> subject <P> attribute <O> value` for each fact."""
+    if pair.table and not pair.facts:
+        raise DataError(
+            f"{pair.origin} is a whole table, but the model reads facts. Use one that was trained "
+            "on tables, as with --gin_file twt.gin."
+        )
+    ids = [*speller.vocabulary.opening]
+    for fact in pair.facts:
+        for marker, text in zip(MARKERS, fact, strict=True):
+            if text and fact.attribute:  # A source text stands alone.
+                ids.append(speller.vocabulary.id_of(marker))
+            ids += speller.encode(text)
+    return Source([Segment([*ids, END_ID])])
+
+
+def facts_in(source: Iterable[int], vocabulary: Vocabulary) -> tuple[Fact, ...]:
+    """Undoes `spell_facts`. What stands before the first marker is a source text."""
+    parts = {vocabulary.id_of(marker): part for part, marker in enumerate(MARKERS)}
+    facts: list[list[list[int]]] = [[[], [], []]]
+    part = len(MARKERS) - 1
+    for token in source:
+        if token not in parts:
+            facts[-1][part].append(token)
+            continue
+        if parts[token] <= part:
+            facts.append([[], [], []])
+        part = parts[token]
+    return tuple(filter(any, (Fact(*map(vocabulary.decode, fact)) for fact in facts)))
+
+
+@dataclass(frozen=True)
+class _Cells:
+    """The titles, and then `header | value` for each cell of the rows that fit."""
+
+    def __call__(self, speller: Speller, pair: Pair) -> Source:
+        if not (table := pair.table):
+            raise DataError(f"{pair.origin} has no table, but the model reads tables.")
+        first, last = self._around(speller, "table")
+        head = [Segment([*speller.vocabulary.opening])]
+        head += [*(self._title(speller, cell) for cell in table.titles), first]
+        tail = [last, Segment([END_ID])]
+        room, given = speller.max_input_tokens - _length(head + tail), dict[int, list[Segment]]()
+        left_out = len(table.rows)
+        for row in _by_priority(table, pair.prefix):
+            segments = self._row(speller, table.rows[row], room)
+            is_whole = len(segments) == len(table.rows[row]) + 2
+            if given and not is_whole:
+                break
+            given[row], room, left_out = segments, room - _length(segments), left_out - is_whole
+        body = chain.from_iterable(given[row] for row in sorted(given))
+        return Source([*head, *body, *tail], left_out)
+
+    def _row(self, speller: Speller, cells: list[Cell], room: int) -> list[Segment]:
+        """With those of its cells that fit."""
+        first, last = self._around(speller, "row")
+        segments, room = [first], room - _length([first, last])
+        for cell in cells:
+            if len((segment := self._cell(speller, cell)).tokens) <= room:
+                segments.append(segment)
+                room -= len(segment.tokens)
+        return [*segments, last]
+
+    def _around(self, speller: Speller, element: str) -> tuple[Segment, Segment]:
+        return Segment([]), Segment([])
+
+    def _title(self, speller: Speller, cell: Cell) -> Segment:
+        return Segment(speller.encode(cell.value), cell)
+
+    def _cell(self, speller: Speller, cell: Cell) -> Segment:
+        header = cell.header or cell.row_header
+        label = speller.encode(f"{header} |") if header else []
+        return Segment(label + speller.encode(cell.value), cell)
+
+
+class _TaggedCells(_Cells):
+    """The baselines' input, which is ToTTo's."""
+
+    def _around(self, speller: Speller, element: str) -> tuple[Segment, Segment]:
+        opening, closing = self._tagged(speller, element, [])
+        return Segment([opening]), Segment([closing])
+
+    def _title(self, speller: Speller, cell: Cell) -> Segment:
+        return Segment(self._tagged(speller, "meta", speller.encode(cell.value)), cell)
+
+    def _cell(self, speller: Speller, cell: Cell) -> Segment:
+        ids = [*speller.encode(cell.value)]
+        for element, header in ("col_header", cell.header), ("row_header", cell.row_header):
+            ids += self._tagged(speller, element, speller.encode(header)) if header else []
+        return Segment(self._tagged(speller, "cell", ids), cell)
+
+    def _tagged(self, speller: Speller, element: str, ids: list[int]) -> list[int]:
+        id_of = speller.vocabulary.id_of
+        return [id_of(f"<{element}>"), *ids, id_of(f"</{element}>")]
+
+
+def _by_priority(table: Table, prefix: str) -> Iterable[int]:
+    """First the rows that the prefix names, those that it singles out before all; then the rest."""
+    named = Counter[int]()
+    for fact in aligned(table, prefix):
+        rows = {cell.row for cell in fact.cells} & table.rows.keys()
+        named.update(dict.fromkeys(sorted(rows), len(table.rows) // max(len(rows), 1)))
+    return chain((row for row, _ in named.most_common()), (r for r in table.rows if r not in named))
+
+
+def _length(segments: Iterable[Segment]) -> int:
+    return sum(len(segment.tokens) for segment in segments)
+
+
+FACTS = "facts"
+INPUTS: dict[str, Callable[[Speller, Pair], Source]] = {
+    FACTS: spell_facts,
+    "cells": _Cells(),
+    "tagged_cells": _TaggedCells(),
+}

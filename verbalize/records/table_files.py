@@ -1,0 +1,100 @@
+"""A user's table, and records that name a table and hold sentences about it."""
+
+import os
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from verbalize.errors import DataError
+from verbalize.records.delimited import read_grid
+from verbalize.records.examples import Example, table_example
+from verbalize.records.files import read_text
+from verbalize.records.json_files import json_values
+from verbalize.records.rows import USUAL_TARGETS, Record, column_key, listed_in, record_of, texts_in
+from verbalize.records.tables import Table
+from verbalize.records.totto import highlighted_example, in_format
+from verbalize.records.twt import is_twt_record, is_twt_table, twt_examples, twt_table
+
+TableData = str | os.PathLike[str] | Table | Iterable[Iterable[Any] | Mapping[str, Any]]
+"""A file, rows of which the first is the header, or records."""
+
+_DELIMITED, _JSON = (".csv", ".tsv"), (".json", ".jsonl", ".ndjson")
+
+
+def read_table(data: TableData, title: str | None = None) -> Table:
+    """`title` replaces the one that stands above a file's header.
+
+    >>> read_table([{"name": "Aromi", "seats": 40}]).rows[1][1][:4]
+    (1, 2, '40', 'seats')
+    """
+    where = os.fspath(data) if isinstance(data, str | os.PathLike) else "The table"
+    table = _in_file(Path(data)) if isinstance(data, str | os.PathLike) else _table_of(data, where)
+    if not table.rows:
+        raise DataError(f"{where} has no row below its header.")
+    return table if title is None else replace(table, title=title.strip())
+
+
+def with_tables(items: Iterable[Record | Example], folder: Path) -> Iterator[Record | Example]:
+    """Turns the records that name a table into examples. Their paths start from `folder`."""
+    table_at = cache(lambda name: read_table(folder / name))
+    titled = cache(lambda table, title: replace(table, title=title))
+    for item in items:
+        cells = {column_key(n): cell for n, cell in item.cells} if isinstance(item, Record) else {}
+        given = listed_in(cells.get("table"))
+        is_file = isinstance(given, str) and given.strip().lower().endswith(_DELIMITED)
+        if is_twt_record(cells):
+            yield from twt_examples(cells, lambda n: table_at(f"tables/{n}.json"), item.origin)
+        elif is_file or (isinstance(given, list) and given and isinstance(given[0], list | dict)):
+            table = table_at(given.strip()) if is_file else _table_of(given, item.origin)
+            title = " ".join(texts_in(cells.get("title"), item.origin))
+            yield _sentences(titled(table, title) if title else table, cells, item.origin)
+        else:
+            yield item
+
+
+def _sentences(table: Table, cells: Mapping[str, Any], origin: str) -> Example:
+    texts = [t for name in USUAL_TARGETS for t in texts_in(listed_in(cells.get(name)), origin)]
+    prefix = "".join(texts_in(cells.get("prefix"), origin))
+    if not all(text.startswith(prefix) and text != prefix for text in texts):
+        raise DataError(f"{origin}: the sentence must begin with its prefix, and go on after it.")
+    # Cells lose the space at their end, which tells a whole word from the beginning of one.
+    is_whole = texts[0][len(prefix)] == " " if texts else str(cells.get("prefix")).endswith(" ")
+    return table_example(table, texts, origin, prefix + " " * bool(prefix and is_whole))
+
+
+def _in_file(path: Path) -> Table:
+    if path.suffix.lower() in _DELIMITED:
+        titles, rows = read_grid(path)
+        return Table.of_rows(rows, " ".join(titles[:1]), " ".join(titles[1:]))
+    if path.suffix.lower() not in _JSON:
+        raise DataError(f"{path}: save the table as one of {', '.join(_DELIMITED + _JSON)}.")
+    values = [value for _, value in json_values(read_text(path), path)]
+    is_one = len(values) == 1 and (isinstance(values[0], list) or _whole(values[0], str(path)))
+    return _table_of(values[0] if is_one else values, str(path))
+
+
+def _whole(value: Any, where: str) -> Table | None:
+    if is_twt_table(value):
+        return twt_table(value, where)
+    example = highlighted_example(value, where)
+    return example.table if example else None
+
+
+def _table_of(data: Any, where: str) -> Table:
+    if table := data if isinstance(data, Table) else _whole(data, where):
+        return table
+    if isinstance(data, Mapping) or hasattr(data, "columns"):
+        raise DataError(f"{where}: give a list of rows or records, as to_dict('records') does.")
+    with in_format("a table", where):
+        rows = list(data)
+        if rows and all(isinstance(row, Mapping) for row in rows):
+            records = [dict(record_of(row, where).cells) for row in rows]
+            names = list(dict.fromkeys(name for record in records for name in record))
+            rows = [names, *([record.get(name) for name in names] for record in records)]
+        if any(isinstance(row, str | Mapping) for row in rows):
+            raise DataError(
+                f"{where}: give every row as a list of cells, or every row as a record."
+            )
+        return Table.of_rows([", ".join(texts_in(cell, where)) for cell in row] for row in rows)
