@@ -99,11 +99,9 @@ class MarkingConverter(seqio.EncDecFeatureConverter):  # type: ignore[misc]
 
     def __call__(self, ds: Any, task_feature_lengths: Mapping[str, int]) -> Any:
         self._marks = tuple(name for name in MARKS if name in ds.element_spec)
+        marks = dict.fromkeys(self._marks, self.FeatureSpec(tf.int32))
+        self.MODEL_FEATURES = {**seqio.EncDecFeatureConverter.MODEL_FEATURES, **marks}
         return super().__call__(ds, task_feature_lengths)
-
-    @property
-    def model_features(self) -> dict[str, Any]:
-        return {**self.MODEL_FEATURES, **dict.fromkeys(self._marks, self.FeatureSpec(tf.int32))}
 
     def get_model_feature_lengths(self, task_feature_lengths: Mapping[str, int]) -> dict[str, int]:
         usual = super().get_model_feature_lengths(task_feature_lengths)
