@@ -9,6 +9,7 @@ from verbalize.errors import DataError
 from verbalize.methods.features import Featurizer
 from verbalize.methods.order import ORDERS, reorder
 from verbalize.methods.pairs import Chance, Pair, pairs_of
+from verbalize.methods.renaming import Renaming
 from verbalize.methods.substitution import Substitution
 
 PAIR = Pair(tuple(Fact("s", "p", str(n)) for n in range(7)), "Text.", "here")
@@ -95,6 +96,24 @@ def test_substitution_keeps_the_winner(substitute):
 def test_substitution_leaves_numbers_on_which_others_depend(substitute, values, text):
     pair = Pair(tuple(Fact("", "figure", value) for value in values), text, "")
     assert {substitute(pair, item) for item in range(20)} == {pair}
+
+
+def test_renaming_changes_only_the_attributes_words_that_the_text_copies(t5_vocabulary):
+    facts = (
+        Fact("Emma", "author", "Austen"),
+        Fact("Emma", "language", "English language"),
+        Fact("Emma", "main editor", "Kim"),
+    )
+    pair = Pair(facts, "An author and one of its editors wrote Emma in the English language.", "")
+    rename = Renaming.from_vocabulary(t5_vocabulary, share=1)
+    varied = [rename(pair, Chance(0, "train", item)) for item in range(30)]
+    for each in varied:
+        word = each.facts[0].attribute
+        assert (each.facts[1:], each.text) == (facts[1:], pair.text.replace("author", word))
+        assert word[0] in "aeiou"
+    assert 15 < len(set(varied)) < 30
+    row = Pair((Fact("", "author", "Austen"),), "Its author is Austen.", "")
+    assert {rename(row, Chance(0, "train", item)) for item in range(9)} == {row}
 
 
 def test_a_shuffled_input_does_not_depend_on_its_place():

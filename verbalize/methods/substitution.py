@@ -2,8 +2,9 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -13,7 +14,7 @@ from verbalize.text.vocabulary import Vocabulary
 
 _TOKEN = re.compile(r"[^\W\d_]+|[0-9]+")
 _ORDINAL = re.compile(r"([0-9]+)(?:st|nd|rd|th|s)\b")
-_STEM_LETTERS = 4
+STEM_LETTERS = 4
 _VOWELS = "AEIOU"
 # Characters that T5 spells in bytes. Few training sets have enough of them to teach copying.
 _RARE_RANGES = ((0xE0, 0x17F),) * 5 + ((0x3B1, 0x44F), (0x2010, 0x2213), (0x4E00, 0x9FFF))
@@ -35,27 +36,22 @@ class Substitution:
 
     @classmethod
     def from_vocabulary(cls, vocabulary: Vocabulary, share: float) -> "Substitution":
-        pieces = [spelling.decode() for spelling in vocabulary.spellings if spelling.isascii()]
-        beginnings = [piece[1:] for piece in pieces if re.fullmatch(r" [A-Z][a-z]{1,9}", piece)]
-        endings = [piece for piece in pieces if re.fullmatch(r"[a-z]{1,4}", piece)]
-        return cls(share, beginnings, endings)
+        beginnings = [piece[1:] for piece in vocabulary.pieces_like(r" [A-Z][a-z]{1,9}")]
+        return cls(share, beginnings, vocabulary.pieces_like(r"[a-z]{1,4}"))
 
     def __call__(self, pair: Pair, chance: Chance) -> Pair:
         rng = chance.each_epoch("substitution")
         if rng.random() >= self.share:
             return pair
         terms = [term for fact in pair.facts for term in (fact.subject, fact.value) if term]
-        taken = set(_tokens([*terms, pair.text]))
+        taken = set(tokens_in([*terms, pair.text]))
         names, numbers = _copied(terms, [fact.attribute for fact in pair.facts], pair.text)
         new = {name: self._name(name, rng) for name in names if self.beginnings and self.endings}
         new |= _numbers(numbers, taken, rng)
         new = {old: token for old, token in new.items() if token not in taken}
         if len(set(new.values())) < len(new):
             return pair
-
-        def swap(text: str) -> str:
-            return _TOKEN.sub(lambda token: new.get(token[0], token[0]), text)
-
+        swap = partial(swapped, new=new)
         facts = tuple(Fact(swap(s), attribute, swap(value)) for s, attribute, value in pair.facts)
         return Pair(facts, swap(pair.text), pair.origin)
 
@@ -71,8 +67,12 @@ class Substitution:
         return name + "".join(parts)
 
 
-def _tokens(texts: Iterable[str]) -> list[str]:
+def tokens_in(texts: Iterable[str]) -> list[str]:
     return _TOKEN.findall(" ".join(texts))
+
+
+def swapped(text: str, new: Mapping[str, str]) -> str:
+    return _TOKEN.sub(lambda token: new.get(token[0], token[0]), text)
 
 
 def _copied(terms: list[str], attributes: list[str], text: str) -> tuple[list[str], list[str]]:
@@ -82,14 +82,14 @@ def _copied(terms: list[str], attributes: list[str], text: str) -> tuple[list[st
         if term in rest:
             rest, count = re.subn(rf"(?<!\w){re.escape(term)}(?!\w)", " ", rest)
             verbatim += [term] * bool(count)
-    reworded = set(_tokens(term for term in terms if term not in verbatim))
-    written = set(_tokens([text]))
-    elsewhere = {token[:_STEM_LETTERS].lower() for token in _tokens([rest, *attributes])}
-    free = [t for t in _tokens(verbatim) if t[:_STEM_LETTERS].lower() not in elsewhere]
+    reworded = set(tokens_in(term for term in terms if term not in verbatim))
+    written = set(tokens_in([text]))
+    elsewhere = {token[:STEM_LETTERS].lower() for token in tokens_in([rest, *attributes])}
+    free = [t for t in tokens_in(verbatim) if t[:STEM_LETTERS].lower() not in elsewhere]
     names = [token for token in free if len(token) > 2 and token.istitle()]
     # A long number is the same number wherever it stands; a short one may be a month or a count.
     short = [t for t in free if len(t) == 2 and t not in reworded]
-    long = [t for t in _tokens(terms) if len(t) > 2 and t in written]
+    long = [t for t in tokens_in(terms) if len(t) > 2 and t in written]
     numbers = {token for token in short + long if token.isascii() and token.isdigit()}
     # A number that the facts do not account for may be a sum, a margin or part of `1,200`.
     if _numerals([text]) - _numerals(terms):
@@ -98,7 +98,7 @@ def _copied(terms: list[str], attributes: list[str], text: str) -> tuple[list[st
 
 
 def _numerals(texts: Iterable[str]) -> Counter[str]:
-    return Counter(token.lstrip("0") for token in _tokens(texts) if token.isdigit())
+    return Counter(token.lstrip("0") for token in tokens_in(texts) if token.isdigit())
 
 
 def _numbers(old: list[str], taken: set[str], rng: np.random.Generator) -> dict[str, str]:

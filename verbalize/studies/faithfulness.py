@@ -10,15 +10,17 @@ FAITHFULNESS = Study(
     recipe=(),
     budget_recipe=(),
     runs={
-        "plain": {"order": "file", "substitution": 0},
-        "substituted": {"order": "file"},
-        "planned": {"order": "planned"},
+        "plain": {"order": "file", "substitution": 0, "renaming": 0},
+        "substituted": {"order": "file", "renaming": 0},
+        "planned": {"order": "planned", "renaming": 0},
+        "renamed": {"order": "planned"},
     },
     conditions={
         "plain": Condition("plain", _UNREVISED),
         "substituted": Condition("substituted", _UNREVISED),
         "planned": Condition("planned", _UNREVISED, "substituted"),
-        "revised": Condition("planned", baseline="planned"),
+        "renamed": Condition("renamed", _UNREVISED, "planned"),
+        "revised": Condition("renamed", baseline="renamed"),
     },
     protocol="webnlg-2017",
     sections={

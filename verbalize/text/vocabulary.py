@@ -80,6 +80,11 @@ class Vocabulary:
         spelled = b"".join(markers.get(i, self.spellings[i]) for i in ids)
         return spelled.decode(errors="replace").removeprefix(" ")
 
+    def pieces_like(self, pattern: str) -> list[str]:
+        """Those in ASCII that match. One that begins a word begins with a space."""
+        pieces = (spelling.decode() for spelling in self.spellings if spelling.isascii())
+        return list(filter(re.compile(pattern).fullmatch, pieces))
+
     def writable(self, rows: int) -> list[bool]:
         """For each row of a model's embedding, whether an output may hold that id."""
         spelled = [*map(bool, self.spellings), *[False] * (rows - len(self))]

@@ -11,6 +11,7 @@ from verbalize.methods.features import Featurizer
 from verbalize.methods.order import ORDERS, PLANNED, reorder
 from verbalize.methods.pairs import Variation
 from verbalize.methods.planning import Planner
+from verbalize.methods.renaming import Renaming
 from verbalize.methods.substitution import Substitution
 from verbalize.metrics.scorer import Scorer, options_in
 from verbalize.models.model import Model, Usage
@@ -42,9 +43,10 @@ class Job:
             raise SettingError("CIDEr is 0 for one dev input. Give more, or another DEV_METRIC.")
         featurizer = Featurizer(base.vocabulary, recipe.max_input_tokens, recipe.max_target_tokens)
         substitution = Substitution.from_vocabulary(base.vocabulary, recipe.substitution)
+        renaming = Renaming.from_vocabulary(base.vocabulary, recipe.renaming)
         order = recipe.order or corpus.usual_order
         later_order = PLANNED if order == PLANNED else "file"
-        variations: list[Variation] = [ORDERS[order], substitution]
+        variations: list[Variation] = [ORDERS[order], substitution, renaming]
         stream = Stream(corpus.pairs_in, featurizer, variations, recipe.batch_size, recipe.seed)
         planner = Planner.fit(stream.first.pairs)
         dev = reorder(corpus.dev, recipe.dev_order or later_order, recipe.seed, "dev", planner)

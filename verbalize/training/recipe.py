@@ -32,6 +32,7 @@ class Recipe:
     order: str | None = None
     dev_order: str | None = None
     substitution: Annotated[float, Meta(ge=0, le=1)] = 0.5
+    renaming: Annotated[float, Meta(ge=0, le=1)] = 0.4
     max_input_tokens: Length = 512
     max_target_tokens: Length = 512
 
