@@ -77,7 +77,8 @@ def _bidirectional_prefix(spelled: Spelled) -> Iterable[Sequence[int]]:
 def _copied(spelled: Spelled) -> Iterable[Sequence[int]]:
     pair, marks = spelled.pair, array("H", spelled.first_tokens(0))
     terms = [[fact.subject, fact.value] for fact in pair.facts]
-    for fact in aligned(pair.table or Table.of_rows([[], *terms]), pair.text):
+    table = pair.table if pair.table and spelled.source.cells else Table.of_rows([[], *terms])
+    for fact in aligned(table, pair.text):
         for token in range(*map(spelled.tokens_before, fact.span)):
             marks[token] = 1
     yield marks

@@ -12,6 +12,7 @@ from verbalize.methods.cuts import CUTS, for_evaluation
 from verbalize.methods.order import ORDERS, PLANNED, reorder
 from verbalize.methods.pairs import Variation, pair_of
 from verbalize.methods.planning import NO_PLANNER, Planner
+from verbalize.methods.renaming import Renaming
 from verbalize.methods.substitution import Substitution
 from verbalize.metrics.scorer import Scorer, options_in
 from verbalize.models.methods import with_method
@@ -53,6 +54,7 @@ class Job:
             variations = [
                 ORDERS[order],
                 Substitution.from_vocabulary(base.vocabulary, recipe.substitution),
+                Renaming.from_vocabulary(base.vocabulary, recipe.renaming),
             ]
         stream = Stream(corpus.pairs_in, featurizer, variations, recipe.batch_size, recipe.seed)
         planner = NO_PLANNER if method.reads_tables else Planner.fit(stream.first.pairs)

@@ -36,6 +36,7 @@ class Recipe:
     order: str | None = None
     dev_order: str | None = None
     substitution: Annotated[float, Meta(ge=0, le=1)] = 0.5
+    renaming: Annotated[float, Meta(ge=0, le=1)] = 0.4
     input: str | None = None
     techniques: str | None = None
     copy_loss: Annotated[float, Meta(ge=0, le=100)] = 0.4
