@@ -80,6 +80,13 @@ def test_a_faithful_beam_wins_and_costs_no_second_search():
     assert (best.text, best.missing, asked) == (telling(FACTS), (), [])
 
 
+def test_of_faithful_beams_one_that_repeats_itself_loses():
+    plain = telling(FACTS)
+    drafts = [Output(f"{plain} {plain}", False, -0.1), Output(plain, False, -0.2)]
+    reviser = Reviser(lambda briefs: [], Checker(), NO_PLANNER)
+    assert reviser.revised([Brief(Example(FACTS))], [drafts])[0][0].text == plain
+
+
 def test_other_orders_are_tried_and_then_halves():
     best, asked = revised(["Ada."], telling)
     assert (best.missing, list(map(len, asked))) == ((), [3, 3])

@@ -6,16 +6,19 @@ Only flagged inputs cost more: first the other beams, then other orders, then th
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from typing import NamedTuple
 
 from verbalize.checks.accents import with_accents
 from verbalize.checks.checker import Checker
+from verbalize.checks.passage import passage
 from verbalize.checks.quantities import MONTHS
 from verbalize.decoding.outputs import Output, checked
 from verbalize.methods.planning import Planner
 from verbalize.records.examples import Example, Fact
 
 _OTHER_ORDERS, _MOST_HALVINGS = 2, 2
+_REPEAT_COST = 0.02
 _ISO_DATE = re.compile(r"^([12][0-9]{3})-(0[1-9]|1[0-2])-(0[1-9]|[12][0-9]|3[01])$")
 
 
@@ -64,7 +67,7 @@ class Reviser:
         texts = (drafts[0] for drafts in self._with_halves(parts, first, depth - 1))
         for place in filter(halves.get, halves):
             one, other = next(texts), next(texts)
-            # Its score is the lowest, so that it wins only by having fewer faults.
+            # Its score is the lowest, so that it seldom wins without having fewer faults.
             score = min(each.score for each in (one, other, *ranked[place]))
             joined = Output(f"{one.text} {other.text}", one.truncated or other.truncated, score)
             ranked[place] = self._ranked(briefs[place], [*ranked[place], joined])
@@ -77,16 +80,24 @@ class Reviser:
             distinct.setdefault(
                 text, checked(replace(draft, text=text), brief.example, self.checker)
             )
-        return sorted(distinct.values(), key=self._faults)
+        return sorted(distinct.values(), key=lambda each: (self._faults(each), -_merit(each)))
 
     def _faults(self, output: Output) -> tuple[bool, int, int]:
         """A wrong number is worse than any count of doubtful names and lost values."""
-        numbers = sum(any(map(str.isdigit, claim)) for claim in output.unsupported)
+        numbers = sum(
+            bool(passage(claim).numbers or passage(claim).dates) for claim in output.unsupported
+        )
         others = len(output.unsupported) - numbers + len(output.missing)
         return output.truncated, 0 if self.checker.derives_numbers else numbers, others
 
     def _flagged(self, ranked: Sequence[Drafts]) -> list[int]:
         return [place for place, drafts in enumerate(ranked) if any(self._faults(drafts[0]))]
+
+
+def _merit(output: Output) -> float:
+    """A length penalty rewards saying a likely thing twice, so each repeated word pair costs."""
+    pairs = list(pairwise(re.findall(r"\w+", output.text.lower())))
+    return output.score - _REPEAT_COST * (len(pairs) - len(set(pairs)))
 
 
 def _with_dates_in_words(facts: Sequence[Fact]) -> tuple[Fact, ...]:
