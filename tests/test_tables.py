@@ -96,10 +96,35 @@ def test_a_table_is_the_same_however_it_is_saved(file, name, content):
     assert read_table(file(name, content), title) == expected
 
 
+def test_a_nameless_first_column_stays_unless_it_counts_the_rows(file):
+    years, counted = (
+        read_table(file("t.csv", f",sales\n{a},5\n{b},7")) for a, b in ((2019, 2020), (0, 1))
+    )
+    assert [[cell.value for cell in each.rows[1]] for each in (years, counted)] == [
+        ["2019", "5"],
+        ["5"],
+    ]
+    with pytest.raises(DataError, match="orient='records'"):
+        read_table(file("t.json", '{"name": ["Bo", "Ada"], "year": [1878, 1874]}'))
+
+
+@pytest.mark.parametrize(
+    ("reference", "output"), [("on june 5 , 2008", "on june 30"), ("2 - 1", "1 - 2")]
+)
+def test_other_numbers_cover_no_fact(reference, output):
+    table = Table.of_rows([["date", "score"], ["june 5 , 2008", "2 - 1"], ["may 9", "1 - 2"]])
+    scores = verbalize.score([output], [table_example(table, [reference])], metrics="fact_coverage")
+    assert scores.scores == {"fact_coverage": 0}
+
+
 def test_sentences_may_name_the_files_of_their_tables(file):
     table = read_table(file("tables/a.csv", "name,year\nada,1874\n"))
     path = file("train.csv", "Table,Prefix,Text\ntables/a.csv,ada,ada led in 1874.\n")
     (example,) = read(path).examples
+    assert read(path.parent, split="train").examples == [example]
+    assert len(read([{"table": "orders.csv", "rows": 40}]).examples[0].facts) == 2
+    with pytest.raises(DataError, match="No table is left"):
+        divided(path)
     assert (example.table, example.prefix, example.facts) == (table, "ada ", ())
     with pytest.raises(DataError, match="no row below its header"):
         read_table([["name"]])
@@ -135,7 +160,7 @@ def test_what_cut_writes_is_read_back(run, table_sentences, tmp_path):
     ("output", "expected"),
     [
         ("4 years since 1878 .", [100, 100, 0, 100, 11, 6]),
-        ("bo chen was the second mayor , serving 4 years from 1874 .", [100, 100, 100, 0, 11, 10]),
+        ("Bo Chen was the second mayor, serving 4 years from 1874 .", [100, 100, 100, 0, 11, 10]),
     ],
 )
 def test_only_the_continuation_is_scored(leaders, output, expected):

@@ -163,6 +163,14 @@ def test_a_model_folder_keeps_the_backbone_and_the_additions(model, tmp_path):
     )
 
 
+def test_a_long_cell_costs_no_other_row(tiny_model):
+    table = Table.of_rows([["name", "note"], ["Al", "x"], ["Bo", "long " * 99], ["Cy", "y"]])
+    featurizer = with_method(tiny_model, Method("cells")).featurizer(128, 64)
+    for prefix, values in ("", "Al x Cy y"), ("Bo ", "Al x Bo Cy y"):
+        source = featurizer.source(Pair((), "", "", table, prefix))
+        assert ([cell.value for cell in source.cells], source.rows_left_out) == (values.split(), 1)
+
+
 def test_a_large_table_keeps_the_rows_that_the_prefix_names(t5_vocabulary, tiny_model):
     table = Table.of_rows(
         [["club", "founded"], *([f"Club{n}x", str(1000 + n)] for n in range(900))]

@@ -24,7 +24,9 @@ def train(work: dict[str, Any]) -> dict[str, Any]:
         verbalize.Example(tuple(verbalize.Fact(*fact) for fact in facts), (text,))
         for facts, text, _ in work["pairs"]
     ]
-    recipe = verbalize.Recipe(substitution=0, order="file")  # Either would change the work.
+    recipe = verbalize.Recipe(
+        substitution=0, renaming=0, order="file"
+    )  # Each would change the work.
     job = Job.prepare(Corpus(examples, [], verbalize.Columns()), load_model(work["base"]), recipe)
     layout = Layout.over(jax.devices(), job.model.config, recipe)
     learner = Learner(layout, recipe, job.stream.shape, job.stream.step_rows)

@@ -2,6 +2,7 @@
 
 from bisect import bisect_left
 from collections.abc import Sequence
+from itertools import accumulate
 from typing import NamedTuple
 
 import jax.numpy as jnp
@@ -10,7 +11,7 @@ from jaxtyping import Array, Bool, Int
 
 from verbalize.text.vocabulary import Vocabulary
 
-MAX_BEGUN_BYTES = 24
+MAX_BEGUN_BYTES, _LEAST_BYTES = 24, 4
 
 
 class Writable(NamedTuple):
@@ -65,15 +66,19 @@ class Alphabet:
         # A letter has its own piece and that of its byte. The rarer one comes later.
         self._tokens = {spellings[token]: token for token in reversed(range(rows))}
 
-    def begun(self, beginnings: Sequence[bytes], batch: int) -> Begun:
+    def begun(self, beginnings: Sequence[Sequence[bytes]], batch: int) -> Begun:
+        """Each beginning is given in the pieces that the tokeniser would choose."""
         shape, none = (batch, MAX_BEGUN_BYTES + 1), len(self._sorted)
         partial = np.full((*shape, MAX_BEGUN_BYTES), none, np.int32)
         first, last = np.zeros(shape, np.int32), np.full(shape, none, np.int32)
-        for row, beginning in enumerate(beginnings):
+        for row, pieces in enumerate(beginnings):
+            beginning, sizes = b"".join(pieces), list(map(len, pieces))
+            usual = dict(zip(accumulate([0, *sizes]), sizes, strict=False))
             for written in range(len(beginning)):
                 rest = beginning[written:]
                 first[row, written] = bisect_left(self._sorted, rest)
                 last[row, written] = bisect_left(self._sorted, rest + b"\xff")  # UTF-8 has no FF.
-                for size in range(1, len(rest)):
+                # A bare space or a letter is always likely, and would lead off into fragments.
+                for size in range(min(usual.get(written, 1), _LEAST_BYTES), len(rest)):
                     partial[row, written, size] = self._tokens.get(rest[:size], none)
         return Begun(partial, first, last, self._ranks, self._sizes)

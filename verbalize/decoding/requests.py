@@ -3,11 +3,12 @@
 from dataclasses import replace
 from typing import NamedTuple
 
+from verbalize.checks.words import fold
 from verbalize.decoding.constraints import MAX_BEGUN_BYTES
 from verbalize.decoding.outputs import Output
-from verbalize.methods.alignment import aligned
+from verbalize.methods.alignment import aligned, settled, terms_in
 from verbalize.methods.features import Features, Featurizer
-from verbalize.methods.pairs import pair_of
+from verbalize.methods.pairs import Pair, pair_of
 from verbalize.methods.sources import Source
 from verbalize.records.examples import Example
 from verbalize.records.tables import HEADER_ROW, Cell, Table
@@ -17,29 +18,33 @@ from verbalize.text.vocabulary import END_ID
 class Request(NamedTuple):
     features: Features
     """Its target is the prompt: the prefix's whole words."""
-    begun: bytes
-    """What the prefix has of the next word, which is at least the space before it."""
+    begun: tuple[bytes, ...]
+    """The pieces of what the prefix has of the next word, which is at least the space before it."""
 
 
 class Brief(NamedTuple):
     example: Example
     featurizer: Featurizer
+    pair: Pair
     source: Source
 
     @classmethod
     def of(cls, example: Example, featurizer: Featurizer) -> "Brief":
-        return cls(example, featurizer, featurizer.source(pair_of(example)))
+        prefix = settled(example.table, example.prefix) if example.table else example.prefix
+        pair = pair_of(example, prefix)._replace(prefix=prefix)
+        return cls(example, featurizer, pair, featurizer.source(pair))
 
     def request(self) -> Request:
         prefix, spellings = self.example.prefix, self.featurizer.vocabulary.spellings
-        prompt, begun = [*self.featurizer.encode(prefix.rstrip())], b" " * prefix[-1:].isspace()
-        while prompt and not begun.startswith(b" "):
+        prompt, begun = [*self.featurizer.encode(prefix.rstrip())], [b" "] * prefix[-1:].isspace()
+        while prompt and not b"".join(begun).startswith(b" "):
             last = spellings[prompt[-1]]
-            if not last or len(last + begun) > MAX_BEGUN_BYTES:
+            if not last or len(b"".join([last, *begun])) > MAX_BEGUN_BYTES:
                 break
-            begun = spellings[prompt.pop()] + begun
-        pair = pair_of(self.example, prefix)
-        return Request(self.featurizer.marked(pair, self.source, [*prompt, END_ID]), begun)
+            begun.insert(0, spellings[prompt.pop()])
+        return Request(
+            self.featurizer.marked(self.pair, self.source, [*prompt, END_ID]), tuple(begun)
+        )
 
     def output(self, request: Request, ids: list[int], score: float) -> Output:
         """The prefix stays as it was typed, whatever the model was given of it."""
@@ -48,7 +53,7 @@ class Brief(NamedTuple):
             self.example.table,
             self.featurizer.vocabulary,
         )
-        rest = vocabulary.text_of(vocabulary.spelled(ids)[len(request.begun) :])
+        rest = vocabulary.text_of(vocabulary.spelled(ids)[sum(map(len, request.begun)) :])
         text = prefix + rest if prefix else rest.removeprefix(" ")
         output = Output(text, END_ID not in ids, score, prefix=prefix)
         if not (table and self.featurizer.method.reads_tables):
@@ -74,13 +79,15 @@ def _drawn_on(table: Table, text: str, start: int, given: set[Cell]) -> tuple[Ce
 
 
 def _as_in_cells(table: Table, text: str, start: int) -> str:
-    """Gives the words that a model copied in lower case the capitals that their cell has."""
-    for fact in aligned(table, text):
-        first, end = fact.span
-        value = fact.cells[0].value
-        found = value.lower().find(text[first:end].lower())
-        if end > start and found >= 0 and fact.cells[0].row != HEADER_ROW:
-            own = value[found : found + end - first][max(start - first, 0) :]
-            if own.lower() == text[end - len(own) : end].lower():
-                text = text[: end - len(own)] + own + text[end:]
+    """Gives the words that were copied in lower case their cell's capitals, accents and spacing."""
+    for fact in reversed(aligned(table, text)):
+        (first, end), cell = fact.span, fact.cells[0]
+        terms, count = terms_in(cell.value), len(fact.keys)
+        runs = (terms[n : n + count] for n in range(len(terms)))
+        run = next((run for run in runs if tuple(term.key for term in run) == fact.keys), None)
+        if run and end > start and cell.row != HEADER_ROW:
+            own, typed = cell.value[run[0].span[0] : run[-1].span[1]], max(start - first, 0)
+            is_same = fold(own) == fold(text[first:end])  # Not so for `third` and `3`.
+            if is_same and (not typed or len(own) == end - first):
+                text = text[: first + typed] + own[typed:] + text[end:]
     return text

@@ -1,9 +1,10 @@
 """Finds the spans of a text that a table holds too. It serves cuts, masks, copying and scores."""
 
 import re
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterator
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 from verbalize.checks.quantities import WORD_VALUES, Span
@@ -13,7 +14,7 @@ from verbalize.records.tables import Cell, Table
 _TERM = re.compile(
     r"(?P<digits>[0-9]+(?:[.,][0-9]+)*)(?:(?:st|nd|rd|th)\b)?|(?:[^\W\d_][\u0300-\u036f]*)+", re.I
 )
-_NO_NUMBERS = "no", "single", "once", "twice"
+_NO_NUMBERS = "no", "one", "single", "once", "twice"
 
 
 class Term(NamedTuple):
@@ -38,7 +39,6 @@ def terms_in(text: str) -> list[Term]:
     return [Term(match.span(), _key(match["digits"] or match[0])) for match in _TERM.finditer(text)]
 
 
-@lru_cache(maxsize=2**12)
 def aligned(table: Table, text: str) -> list[Aligned]:
     """The longest runs of words that some cell holds, each with the cells nearest in length.
 
@@ -47,6 +47,24 @@ def aligned(table: Table, text: str) -> list[Aligned]:
     [(('1882',), 2), (('chen',), 1)]
     """
     return list(_index(table).aligned(terms_in(text)))
+
+
+def settled(table: Table, prefix: str) -> str:
+    """Without a last word that may go on, unless the table leaves no doubt about it.
+
+    >>> table = Table.of_rows([["rank", "name", "year"], ["1", "Okafor", "1886"]])
+    >>> settled(table, "It was in 1"), settled(table, "Then Okaf")
+    ('It was in ', 'Then okafor')
+    """
+    *_, last = Term((0, -1), ""), *terms_in(prefix)
+    if last.span[1] < len(prefix):
+        return prefix
+    keys = _index(table).sorted_keys
+    place = bisect_left(keys, last.key)
+    begun = [key for key in keys[place : place + 2] if key.startswith(last.key)]
+    if begun == [last.key]:
+        return prefix
+    return prefix[: last.span[0]] + (begun[0] if len(begun) == 1 and last.key[3:] else "")
 
 
 class _Index:
@@ -58,6 +76,10 @@ class _Index:
         for place, own in enumerate(keys):
             for key in own:
                 self._holders[key].add(place)
+
+    @cached_property
+    def sorted_keys(self) -> list[str]:
+        return sorted(self._holders)
 
     def aligned(self, terms: list[Term]) -> Iterator[Aligned]:
         start = 0
@@ -90,10 +112,11 @@ class _Index:
             return None
         places = sorted(p for p in holders if abs(self._lengths[p] - len(terms)) == nearest)
         cells = tuple(self._cells[place] for place in places)
-        return Aligned((terms[0].span[0], terms[-1].span[1]), keys, cells)
+        exact = tuple(cell for cell in cells if _keys(cell.value) == keys)  # 2 - 1 is not 1 - 2.
+        return Aligned((terms[0].span[0], terms[-1].span[1]), keys, exact or cells)
 
 
-_index = lru_cache(maxsize=64)(_Index)
+_index = lru_cache(maxsize=16)(_Index)
 
 
 @lru_cache(maxsize=2**16)

@@ -9,7 +9,7 @@ import numpy as np
 
 from verbalize.checks.quantities import ORDINALS
 from verbalize.methods.alignment import Term, aligned, terms_in
-from verbalize.methods.pairs import Chance, Pair, Variation
+from verbalize.methods.pairs import Pair, Variation
 from verbalize.records.examples import Example, table_example
 from verbalize.records.tables import Table
 
@@ -69,12 +69,13 @@ def for_evaluation(examples: Iterable[Example]) -> Iterator[Example]:
                 yield replace(whole, prefix=prefix_of(sentence, cut))
 
 
-def _cut_anew(pair: Pair, chance: Chance) -> Pair:
-    """The paper's cuts leave a word before and two after, so no sentence is ever begun."""
-    if not pair.table:
-        return pair
-    cut = int(chance.each_epoch("cut").integers(len(word_starts(pair.text))))
+def _cut(pair: Pair, rng: np.random.Generator) -> Pair:
+    """Before any word. The paper's cuts leave one before, so its models never begin a sentence."""
+    cut = int(rng.integers(len(word_starts(pair.text))))
     return pair._replace(prefix=prefix_of(pair.text, cut))
 
 
-CUTS: dict[str, Variation] = {"each_epoch": _cut_anew, "given": lambda pair, chance: pair}
+CUTS: dict[str, Variation] = {
+    "each_epoch": lambda pair, chance: _cut(pair, chance.each_epoch("cut")),
+    "given": lambda pair, chance: pair if pair.prefix else _cut(pair, chance.once("cut")),
+}

@@ -1,7 +1,7 @@
 """Turns a pair into token ids, with the marks that its techniques add."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -47,12 +47,15 @@ class Method:
         return self.input != FACTS
 
 
+PLAIN = Method()
+
+
 @dataclass(frozen=True)
 class Featurizer:
     vocabulary: Vocabulary
     max_input_tokens: int
     max_target_tokens: int
-    method: Method = field(default_factory=Method)
+    method: Method = PLAIN
     refuses: bool = True
     """What is over a limit. A table's rows are chosen to fit either way."""
 

@@ -13,6 +13,8 @@ from verbalize.records.examples import Fact
 from verbalize.records.tables import Cell, Table
 from verbalize.text.vocabulary import END_ID, MARKERS, Vocabulary
 
+_MOST_MISFITS = 8  # One row that does not fit may be long. After several, the input is full.
+
 
 class Segment(NamedTuple):
     tokens: list[int]
@@ -86,13 +88,14 @@ class _Cells:
         head += [*(self._title(speller, cell) for cell in table.titles), first]
         tail = [last, Segment([END_ID])]
         room, given = speller.max_input_tokens - _length(head + tail), dict[int, list[Segment]]()
-        left_out = len(table.rows)
-        for row in _by_priority(table, pair.prefix):
+        left_out, misfits, named = len(table.rows), 0, _named_rows(table, pair.prefix)
+        for row in chain(named, (row for row in table.rows if row not in named)):
             segments = self._row(speller, table.rows[row], room)
             is_whole = len(segments) == len(table.rows[row]) + 2
-            if given and not is_whole:
+            if is_whole or (segments[2:] and (row in named or not given)):
+                given[row], room, left_out = segments, room - _length(segments), left_out - is_whole
+            if (misfits := misfits + (not is_whole)) > _MOST_MISFITS:
                 break
-            given[row], room, left_out = segments, room - _length(segments), left_out - is_whole
         body = chain.from_iterable(given[row] for row in sorted(given))
         return Source([*head, *body, *tail], left_out)
 
@@ -139,13 +142,13 @@ class _TaggedCells(_Cells):
         return [id_of(f"<{element}>"), *ids, id_of(f"</{element}>")]
 
 
-def _by_priority(table: Table, prefix: str) -> Iterable[int]:
-    """First the rows that the prefix names, those that it singles out before all; then the rest."""
+def _named_rows(table: Table, prefix: str) -> dict[int, int]:
+    """Those that it singles out come first."""
     named = Counter[int]()
     for fact in aligned(table, prefix):
         rows = {cell.row for cell in fact.cells} & table.rows.keys()
         named.update(dict.fromkeys(sorted(rows), len(table.rows) // max(len(rows), 1)))
-    return chain((row for row, _ in named.most_common()), (r for r in table.rows if r not in named))
+    return dict(named.most_common())
 
 
 def _length(segments: Iterable[Segment]) -> int:

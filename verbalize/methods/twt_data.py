@@ -16,6 +16,7 @@ from verbalize.methods.pairs import Chance
 from verbalize.records.examples import Example, table_example
 from verbalize.records.folders import SPLITS
 from verbalize.records.reading import read, splits_of
+from verbalize.records.tabfact import TABFACT_TAGS
 from verbalize.records.tables import TITLE_ROW, Table
 from verbalize.records.twt import TABLES_FOLDER, first_row, stored_table
 
@@ -31,8 +32,8 @@ def cut(
     *sources: str | os.PathLike[str], out: str | os.PathLike[str], seed: int = 0
 ) -> dict[str, int]:
     """Writes the new folder `out` in TWT's format, and returns the cuts in each of its files."""
-    if (folder := Path(out)).is_file() or any(folder.glob("*")):
-        raise DataError(f"{folder} exists and is not an empty folder. Choose a new --out.")
+    if (folder := Path(out)).is_file() or any(folder.glob("*")) or folder.resolve() == Path.cwd():
+        raise DataError(f"{folder} is in use. Choose a new --out.")
     names = [_name_of(source) for source in sources]
     if not sources or len(set(names)) < len(names):
         raise DataError("Give one or more sources of tables, whose names differ.")
@@ -62,15 +63,13 @@ def divided(*sources: str | os.PathLike[str], seed: int = 0) -> list[Splits]:
     every, owners = [_splits(source, seed) for source in sources], dict[object, str]()
     for split in SPLITS:
         owners |= {each.identity: split for splits in every for each in splits[split]}
-    return [
-        {
-            split: [
-                each for each in examples if owners[each.identity] == split and _states_a_fact(each)
-            ]
-            for split, examples in splits.items()
-        }
-        for splits in every
-    ]
+    for source, splits in zip(sources, every, strict=True):
+        for split, examples in splits.items():
+            splits[split] = [each for each in examples if owners[each.identity] == split]
+            log.info("%s: %d sentences are in the %s split.", source, len(splits[split]), split)
+    if not any(splits["train"] for splits in every):
+        raise DataError("No table is left for training. Each split needs tables of its own.")
+    return every
 
 
 def _splits(source: str | os.PathLike[str], seed: int) -> Splits:
@@ -78,7 +77,7 @@ def _splits(source: str | os.PathLike[str], seed: int) -> Splits:
     splits = {split: _with_sentences(source, split) for split in splits_of(source) or ["train"]}
     train = splits.get("train") or [each for examples in splits.values() for each in examples]
     if not train:
-        raise DataError(f"{source} has no sentences.")
+        raise DataError(f"{source} has no sentences that state a fact of their table.")
     given = {name: own for name, own in splits.items() if own and splits.get("train")}
     for name in [
         name for name, own in given.items() if _is_lemmatised(own) != _is_lemmatised(train)
@@ -103,12 +102,15 @@ def _with_sentences(source: str | os.PathLike[str], split: str) -> list[Example]
     if bare := next((each for each in examples if not each.table), None):
         raise DataError(f"{bare.origin} has no table. Give ToTTo, TabFact, FeTaQA or your tables.")
     unique = {(each.table, each.references[0]): each for each in examples if each.references}
-    return list(unique.values())
+    kept = list(filter(_states_a_fact, unique.values()))
+    if factless := len(unique) - len(kept):
+        log.info("%s, %s: %d sentences state no fact, and are left out.", source, split, factless)
+    return kept
 
 
 def _is_lemmatised(examples: Sequence[Example]) -> bool:
-    text = " ".join(each.references[0] for each in examples)
-    return len(_BE.findall(text)) > len(_INFLECTED.findall(text)) + 1
+    text = " ".join(each.references[0] for each in examples if each.tags == TABFACT_TAGS)
+    return len(_BE.findall(text)) > len(_INFLECTED.findall(text))
 
 
 def _states_a_fact(example: Example) -> bool:

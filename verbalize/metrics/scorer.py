@@ -2,6 +2,7 @@
 
 import logging
 import os
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from functools import cache
@@ -126,10 +127,14 @@ class Scorer:
 
 
 def _continuations(outputs: Sequence[str], examples: Sequence[Example]) -> Texts:
-    """What a writer has typed is not scored. An output may have it or not."""
+    """The prefix's whole words are not scored. An output may have them, in any case, or not."""
 
     def rest(text: str, example: Example) -> str:
-        return text.removeprefix(example.prefix).strip()
+        words = example.prefix.split()
+        begun = words.pop() if words and not example.prefix[-1].isspace() else ""
+        pattern = r"\s*".join(map(re.escape, ["", *words, ""])) + f"(?={re.escape(begun)})"
+        typed = re.match(pattern, text, re.IGNORECASE)
+        return (text[typed.end() :] if typed else begun + text).strip()
 
     references = (tuple(rest(text, each) for text in each.references) for each in examples)
     cut = [replace(e, references=own) for e, own in zip(examples, references, strict=True)]

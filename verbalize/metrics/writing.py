@@ -7,7 +7,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from verbalize.methods.alignment import aligned
+from verbalize.methods.alignment import Aligned, aligned
 from verbalize.metrics.metric import MeanMetric, Metric, Rows, Totals, UnavailableError
 from verbalize.metrics.tokens import lower_13a_tokens
 from verbalize.records.examples import Example
@@ -36,13 +36,19 @@ class FactCoverage(Metric):
     def _row(self, output: str, example: Example) -> tuple[float, bool]:
         if not (table := example.table):
             raise UnavailableError("It needs tables. Give DATA that holds them.")
-        named = {cell for fact in aligned(table, output) for cell in fact.cells}
-        due = [{f.keys: f.cells for f in aligned(table, text)} for text in example.references]
+        named = aligned(table, output)
+        due = [{f.keys: f for f in aligned(table, text)} for text in example.references]
         shares = [
-            sum(not named.isdisjoint(cells) for cells in own.values()) / len(own)
+            sum(any(_covers(each, fact) for each in named) for fact in own.values()) / len(own)
             for own in filter(None, due)
         ]
         return max(shares, default=0), bool(shares) or self.counts_factless
+
+
+def _covers(named: Aligned, due: Aligned) -> bool:
+    """`June 30` shares a cell with `June 5`, so the numbers must be there too."""
+    numbers = {key for key in due.keys if key[0].isdigit()}
+    return numbers <= set(named.keys) and not set(named.cells).isdisjoint(due.cells)
 
 
 @dataclass(frozen=True)

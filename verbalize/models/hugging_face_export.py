@@ -10,7 +10,7 @@ from sentencepiece.sentencepiece_model_pb2 import ModelProto
 
 from verbalize.errors import ModelError
 from verbalize.flax_models.t5 import T5Config
-from verbalize.methods.features import Method
+from verbalize.methods.features import PLAIN
 from verbalize.models.folder import write_json
 from verbalize.models.locating import CONFIG
 from verbalize.models.model import Model
@@ -22,7 +22,7 @@ _NEVER_MATCHED = -1e4
 
 
 def export_folder(model: Model, folder: Path) -> None:
-    if not isinstance(model.config, T5Config) or model.usage.method != Method():
+    if not isinstance(model.config, T5Config) or model.usage.method != PLAIN:
         raise ModelError(
             "Only a plain T5 that reads facts has a class in transformers. Give --format t5x."
         )

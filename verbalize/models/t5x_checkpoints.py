@@ -30,7 +30,7 @@ def import_checkpoint(checkpoint: Path, base: Model) -> Model:
 
     if input := macro_beside(checkpoint, "INPUT"):
         method = Method.named(input, macro_beside(checkpoint, "TECHNIQUES"))
-        base = with_method(base, replace(method, lower_case=base.usage.method.lower_case))
+        base = with_method(base, method)
     reader, state = ocp.PyTreeCheckpointer(), checkpoint.resolve() / T5X_STATE
     try:
         stored = {"target": reader.metadata(state).item_metadata.tree["target"]}

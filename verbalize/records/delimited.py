@@ -39,9 +39,7 @@ class _Row(NamedTuple):
 
 
 def read_delimited(path: Path) -> list[Record]:
-    titles, rows = _titles_and_rows(path)
-    for title in titles:
-        log.info("%s, row %d is taken for a title: %s", path, title.number, title.spelled)
+    _, rows = _titles_and_rows(path)
     return _records(path, rows) if rows else []
 
 
@@ -49,6 +47,9 @@ def read_grid(path: Path) -> tuple[list[str], list[list[str]]]:
     """The titles, and the header with the rows below it. A column may have no name."""
     titles, rows = _titles_and_rows(path)
     grid = [row.cells for row in _checked(path, rows)] if rows else []
+    # A first column without a name may hold years. Only a plain count is row numbers.
+    counts = ([""] + [str(first + n) for n in range(len(grid) - 1)] for first in (0, 1))
+    grid = [row[1:] for row in grid] if [row[0] for row in grid] in counts else grid
     return [", ".join(filter(None, title.cells)) for title in titles], grid
 
 
@@ -71,6 +72,8 @@ def _titles_and_rows(path: Path) -> tuple[list[_Row], list[_Row]]:
     if separator == "\t":
         _refuse_swallowed_rows(path, rows, _unquoted_tsv(text))
     header = _header_place(rows) if rows else 0
+    for title in rows[:header]:
+        log.info("%s, row %d is taken for a title: %s", path, title.number, title.spelled)
     return rows[:header], rows[header:]
 
 
@@ -140,15 +143,16 @@ def _checked(path: Path, rows: list[_Row]) -> list[_Row]:
                 f"({rows[0].spelled}). Give every row a cell for each column, and put a cell that "
                 "holds the separator in quotation marks."
             )
-    # pandas and R write their row numbers into a first column without a name.
-    numbered = not header[0] and all(row.cells[0].isdigit() for row in body)
-    return [_Row(number, cells[numbered:]) for number, cells in (rows[0], *body)]
+    return [rows[0], *body]
 
 
 def _records(path: Path, rows: list[_Row]) -> list[Record]:
     (header, *body), records = _checked(path, rows), []
+    # pandas and R write their row numbers into a first column without a name.
+    numbered = not header.cells[0] and all(row.cells[0].isdigit() for row in body)
     for number, cells in body:
-        origin, pairs = f"{path}, row {number}", list(zip(header.cells, cells, strict=False))
+        origin = f"{path}, row {number}"
+        pairs = list(zip(header.cells, cells, strict=False))[numbered:]
         if stray := [cell for name, cell in pairs if cell and not name]:
             raise DataError(f"{origin}: the column of '{stray[0]}' has no name in the header.")
         records.append(Record(origin, [(name, cell) for name, cell in pairs if name]))

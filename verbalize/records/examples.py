@@ -38,7 +38,7 @@ class Example:
     @property
     def identity(self) -> object:
         """Examples that have the same one belong in the same split."""
-        return self.table or frozenset(self.facts)
+        return self.table.cells if self.table else frozenset(self.facts)
 
     @property
     def has_input(self) -> bool:
@@ -56,6 +56,7 @@ def table_example(
     return Example((), tuple(references), origin, tags or {}, _facts_of(table), table, prefix)
 
 
+@lru_cache(maxsize=2**14)
 def fact_of(cell: Cell) -> Fact:
     return Fact("", "header" if cell.is_header else cell.header or "cell", cell.value)
 

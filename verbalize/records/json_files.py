@@ -18,9 +18,9 @@ _SPACE = re.compile(r"\s*")
 def read_json(path: Path) -> list[Record | Example]:
     """Reads a list of records, an object whose only member is that list, or a record a line."""
     values = list(json_values(read_text(path), path))
-    if len(values) == 1 and (listed := _listed(values[0][1])) is not None:
+    if len(values) == 1 and (listed := listed_records(values[0][1])) is not None:
         return [item_of(each, f"{path}, record {n}") for n, each in enumerate(listed, start=1)]
-    if len(values) == 1 and _is_whole_table(values[0][1]):
+    if len(values) == 1 and is_by_column(values[0][1]):
         raise DataError(
             f"{path} seems to hold a whole table in one object. Save it as a list of records, as "
             "pandas' to_json(orient='records') does. If it is one record, put it in [ ]."
@@ -63,7 +63,7 @@ def json_values(text: str, path: Path) -> Iterator[tuple[int, Any]]:
         yield line, value
 
 
-def _is_whole_table(value: Any) -> bool:
+def is_by_column(value: Any) -> bool:
     if not isinstance(value, dict) or TRIPLES_COLUMN in map(column_key, value):
         return False
     members = value.values()
@@ -74,7 +74,7 @@ def _is_whole_table(value: Any) -> bool:
     )
 
 
-def _listed(value: Any) -> list[Any] | None:
+def listed_records(value: Any) -> list[Any] | None:
     if isinstance(value, dict) and len(value) == 1:
         ((name, inner),) = value.items()
         wraps = isinstance(inner, list) and all(isinstance(each, dict) for each in inner)

@@ -1,7 +1,7 @@
 """From whatever a user calls DATA to examples."""
 
 import os
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -15,7 +15,7 @@ from verbalize.records.folders import SPLITS, Folder
 from verbalize.records.json_files import item_of, read_json
 from verbalize.records.rows import Record, column_key, texts_in
 from verbalize.records.tabfact import is_tabfact, read_tabfact
-from verbalize.records.table_files import with_tables
+from verbalize.records.table_files import TableFiles
 from verbalize.records.webnlg import read_webnlg
 
 Data = str | os.PathLike[str] | Iterable[Example | Mapping[str, Any] | str]
@@ -74,7 +74,7 @@ def read(
             _checked(item) if isinstance(item, Example) else item_of(item, f"Record {number}")
             for number, item in enumerate(data, start=1)
         ]
-        items = list(with_tables(items, Path()))
+        items = list(TableFiles().examples(items, Path()))
     if not items:
         raise DataError(f"{where} holds no records.")
     examples = [item for item in items if isinstance(item, Example)]
@@ -141,10 +141,7 @@ def _read_split(path: Path, split: str) -> list[Record | Example]:
 def _read_files(paths: Sequence[Path]) -> list[Record | Example]:
     items: list[Record | Example] = []
     known: set[str] = set()
-    for path in paths:
-        if path.suffix.lower() not in READERS:
-            raise DataError(f"{path}: save the data as one of {', '.join(READERS)}.")
-        found = list(with_tables(READERS[path.suffix.lower()](path), path.parent))
+    for path, found in _items_by_file(paths):
         names = {column_key(n) for item in found if isinstance(item, Record) for n, _ in item.cells}
         if known and len(names - known) > len(names & known):
             raise DataError(
@@ -154,6 +151,23 @@ def _read_files(paths: Sequence[Path]) -> list[Record | Example]:
         known |= names
         items += found
     return items
+
+
+def _items_by_file(paths: Sequence[Path]) -> Iterator[tuple[Path, list[Record | Example]]]:
+    """Without the files that others name as their tables, which need not be valid as records."""
+    tables, found = TableFiles(), dict[Path, list[Record | Example] | DataError]()
+    for path in paths:
+        if path.suffix.lower() not in READERS:
+            raise DataError(f"{path}: save the data as one of {', '.join(READERS)}.")
+        try:
+            found[path] = list(tables.examples(READERS[path.suffix.lower()](path), path.parent))
+        except DataError as error:
+            found[path] = error
+    for path, items in found.items():
+        if path.resolve() not in tables.read:
+            if isinstance(items, DataError):
+                raise items
+            yield path, items
 
 
 def _checked(example: Example) -> Example:

@@ -13,6 +13,7 @@ from verbalize.records.tables import Table
 from verbalize.records.totto import in_format
 
 _SPLIT_NAMES = {"train": "train", "dev": "val", "test": "test"}
+TABFACT_TAGS = {"source": "tabfact"}
 _MAX_ROWS, _MAX_COLUMNS = 20, 10  # TWT's choice.
 
 
@@ -42,7 +43,7 @@ def _examples(text: str, entry: list[Any], origin: str) -> Iterator[Example]:
         table = Table.of_rows(rows, caption)
         for statement, label in zip(statements, labels, strict=True):
             if label == 1 and statement.strip():
-                yield table_example(table, [statement.strip()], origin)
+                yield table_example(table, [statement.strip()], origin, tags=TABFACT_TAGS)
 
 
 def _table_texts(data: Path) -> Callable[[str], str]:

@@ -11,7 +11,7 @@ from verbalize.errors import DataError
 from verbalize.records.delimited import read_grid
 from verbalize.records.examples import Example, table_example
 from verbalize.records.files import read_text
-from verbalize.records.json_files import json_values
+from verbalize.records.json_files import is_by_column, json_values, listed_records
 from verbalize.records.rows import USUAL_TARGETS, Record, column_key, listed_in, record_of, texts_in
 from verbalize.records.tables import Table
 from verbalize.records.totto import highlighted_example, in_format
@@ -21,6 +21,7 @@ TableData = str | os.PathLike[str] | Table | Iterable[Iterable[Any] | Mapping[st
 """A file, rows of which the first is the header, or records."""
 
 _DELIMITED, _JSON = (".csv", ".tsv"), (".json", ".jsonl", ".ndjson")
+_ROLES = "table", "id", "title", "prefix"
 
 
 def read_table(data: TableData, title: str | None = None) -> Table:
@@ -36,22 +37,47 @@ def read_table(data: TableData, title: str | None = None) -> Table:
     return table if title is None else replace(table, title=title.strip())
 
 
-def with_tables(items: Iterable[Record | Example], folder: Path) -> Iterator[Record | Example]:
-    """Turns the records that name a table into examples. Their paths start from `folder`."""
-    table_at = cache(lambda name: read_table(folder / name))
-    titled = cache(lambda table, title: replace(table, title=title))
-    for item in items:
-        cells = {column_key(n): cell for n, cell in item.cells} if isinstance(item, Record) else {}
-        given = listed_in(cells.get("table"))
-        is_file = isinstance(given, str) and given.strip().lower().endswith(_DELIMITED)
-        if is_twt_record(cells):
-            yield from twt_examples(cells, lambda n: table_at(f"tables/{n}.json"), item.origin)
-        elif is_file or (isinstance(given, list) and given and isinstance(given[0], list | dict)):
-            table = table_at(given.strip()) if is_file else _table_of(given, item.origin)
-            title = " ".join(texts_in(cells.get("title"), item.origin))
-            yield _sentences(titled(table, title) if title else table, cells, item.origin)
-        else:
-            yield item
+class TableFiles:
+    """Turns the records that name a table into examples, and reads each table once."""
+
+    def __init__(self) -> None:
+        self.read: dict[Path, Table] = {}
+        self._titled = cache(lambda table, title: replace(table, title=title))
+
+    def examples(
+        self, items: Iterable[Record | Example], folder: Path
+    ) -> Iterator[Record | Example]:
+        """Paths start from `folder`. Other items pass."""
+        for item in items:
+            cells = (
+                {column_key(n): cell for n, cell in item.cells} if isinstance(item, Record) else {}
+            )
+            if is_twt_record(cells):
+                yield from twt_examples(cells, lambda name: self._at(folder / name), item.origin)
+            elif "table" in cells and (table := self._named_in(cells, folder, item.origin)):
+                title = " ".join(texts_in(cells.get("title"), item.origin))
+                yield _sentences(self._titled(table, title) if title else table, cells, item.origin)
+            else:
+                yield item
+
+    def _named_in(self, cells: Mapping[str, Any], folder: Path, origin: str) -> Table | None:
+        given, others = listed_in(cells["table"]), cells.keys() - {*_ROLES, *USUAL_TARGETS}
+        if isinstance(given, list) and given and isinstance(given[0], list | dict):
+            return _table_of(given, origin)
+        if not (isinstance(given, str) and given.strip().lower().endswith(_DELIMITED + _JSON)):
+            return None
+        path = folder / given.strip()
+        if others and path.exists():
+            raise DataError(
+                f"{origin}: 'table' names a file, so the other columns may be id, title, prefix "
+                f"and text, not '{min(others)}'. If the name is only a fact, rename its column."
+            )
+        return None if others else self._at(path)
+
+    def _at(self, path: Path) -> Table:
+        if (key := path.resolve()) not in self.read:
+            self.read[key] = read_table(path)
+        return self.read[key]
 
 
 def _sentences(table: Table, cells: Mapping[str, Any], origin: str) -> Example:
@@ -71,8 +97,11 @@ def _in_file(path: Path) -> Table:
     if path.suffix.lower() not in _JSON:
         raise DataError(f"{path}: save the table as one of {', '.join(_DELIMITED + _JSON)}.")
     values = [value for _, value in json_values(read_text(path), path)]
-    is_one = len(values) == 1 and (isinstance(values[0], list) or _whole(values[0], str(path)))
-    return _table_of(values[0] if is_one else values, str(path))
+    if len(values) != 1:
+        return _table_of(values, str(path))
+    is_record = isinstance(only := values[0], dict) and not is_by_column(only)
+    rows = listed_records(only) or ([only] if is_record else only)
+    return _whole(only, str(path)) or _table_of(rows, str(path))
 
 
 def _whole(value: Any, where: str) -> Table | None:
@@ -86,7 +115,9 @@ def _table_of(data: Any, where: str) -> Table:
     if table := data if isinstance(data, Table) else _whole(data, where):
         return table
     if isinstance(data, Mapping) or hasattr(data, "columns"):
-        raise DataError(f"{where}: give a list of rows or records, as to_dict('records') does.")
+        raise DataError(
+            f"{where}: give a list of rows or records, as pandas does with orient='records'."
+        )
     with in_format("a table", where):
         rows = list(data)
         if rows and all(isinstance(row, Mapping) for row in rows):

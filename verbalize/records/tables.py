@@ -89,7 +89,7 @@ def on_grid(rows: Sequence[Sequence[StoredCell]]) -> Iterator[tuple[tuple[int, i
             while column in line:
                 column += 1
             line |= dict.fromkeys(range(column, column + _width(cell)), ((row, index), cell))
-        is_header_row, labels = _is_header_row([cell for _, cell in line.values()]), ""
+        is_header_row, labels = _is_header_row([line[column][1] for column in sorted(line)]), ""
         for column, (place, cell) in sorted(line.items()):
             value, above = cell.value.strip(), headers.get(column, "")
             yield place, Cell(first + row, column, value, above, labels, cell.is_header)
@@ -104,4 +104,8 @@ def _width(cell: StoredCell) -> int:
 
 
 def _is_header_row(cells: Sequence[StoredCell]) -> bool:
-    return bool(cells) and all(cell.is_header or not cell.value.strip() for cell in cells)
+    return (
+        bool(cells)
+        and cells[-1].is_header
+        and all(c.is_header or not c.value.strip() for c in cells)
+    )

@@ -25,7 +25,7 @@ def twt_files(files: Iterable[Path]) -> list[Path]:
     """Without the tables, and with one kind of cut in a split: random to train, else by rule."""
     files = list(files)
     stores = {file.parent / TABLES_FOLDER for file in files if file.suffix == ".jsonl"}
-    kept = {file for file in files if not (file.parent in stores and file.suffix == ".json")}
+    kept = {file for file in files if not (file.parent in stores and file.stem.isdigit())}
     for file in files:
         by_rule = file.with_name(file.name.replace("_random_", "_"))
         if by_rule != file and by_rule in kept and (file.parent / TABLES_FOLDER).is_dir():
@@ -45,7 +45,10 @@ def twt_examples(
 ) -> Iterator[Example]:
     """One for each prefix. Its `matched_facts` are not read, since we align anew."""
     with in_format("TWT", origin):
-        table, sentence = table_of(Path(str(cells["table id"])).name), cells["output sentence"]
+        table, sentence = (
+            table_of(f"{TABLES_FOLDER}/{int(cells['table id'])}.json"),
+            cells["output sentence"],
+        )
         tags = {"source": str(cells["source"])} if cells.get("source") else {}
         for prefix in map(str.rstrip, cells["prefixes"]):
             if not sentence.startswith(prefix):
@@ -62,7 +65,9 @@ def stored_table(table: Table) -> dict[str, Any]:
     def stored(row: int) -> list[dict[str, Any]]:
         filled = {cell.column: cell for cell in rows.get(row, ())}
         blank = Cell(row, 0, "", is_header=row == HEADER_ROW)
-        line = (filled.get(column, blank) for column in range(1, max(filled, default=0) + 1))
+        # A lone row header keeps a blank after it, or it would pass for a column's.
+        last = max(filled, default=0) + (list(filled) == [1] and filled[1].is_header)
+        line = (filled.get(column, blank) for column in range(1, last + 1))
         spans = {"column_span": 1, "row_span": 1}
         return [{"value": cell.value, "is_header": cell.is_header} | spans for cell in line]
 

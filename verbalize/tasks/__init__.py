@@ -7,10 +7,14 @@ from verbalize.errors import MissingExtraError
 if find_spec("seqio") is None:
     raise MissingExtraError("SeqIO tasks need", "seqio")
 
-import seqio
-
 from verbalize.tasks.preprocessors import shuffle_facts, shuffle_facts_each_epoch, tokenize
-from verbalize.tasks.registry import TWT_MIXTURES, WEBNLG_TASKS, register, register_tables
+from verbalize.tasks.registry import (
+    TWT_MIXTURES,
+    WEBNLG_TASKS,
+    register,
+    register_tables,
+    register_twt,
+)
 from verbalize.tasks.scoring import all_references, metric_fn
 from verbalize.tasks.task_data import TaskData
 from verbalize.tasks.vocabulary import LosslessVocabulary
@@ -31,7 +35,4 @@ for _order, _name in WEBNLG_TASKS.items():
     register(_name, "webnlg-2017", order=_order)
 
 for _input, _name in TWT_MIXTURES.items():
-    _tasks = [
-        register_tables(f"{_name}_{data}", data, input=_input).name for data in ("totto", "tabfact")
-    ]
-    seqio.MixtureRegistry.add(_name, _tasks, default_rate=1)
+    register_twt(_name, _input)

@@ -23,6 +23,7 @@ WEBNLG_TASKS = {
     "shuffled": "verbalize_webnlg_shuffled",
     "shuffled_each_epoch": "verbalize_webnlg_shuffled_each_epoch",
 }
+_T5 = "google-t5/t5-small"
 TWT_MIXTURES = {"cells": "verbalize_twt", "tagged_cells": "verbalize_twt_tagged"}
 
 
@@ -34,7 +35,7 @@ def register(
     test: str | os.PathLike[str] | None = None,
     columns: Columns = ANY_COLUMNS,
     order: str = "file",
-    model: str | os.PathLike[str] = "google-t5/t5-small",
+    model: str | os.PathLike[str] = _T5,
     seed: int = 0,
     metric_fns: Sequence[Callable[..., Any]] | None = None,
 ) -> Any:
@@ -71,7 +72,7 @@ def register_tables(
     data: str | os.PathLike[str],
     *,
     input: str = "cells",
-    model: str | os.PathLike[str] = "google-t5/t5-small",
+    model: str | os.PathLike[str] = _T5,
     seed: int = 0,
 ) -> Any:
     """Adds a task with the splits and cuts that `verbalize cut` would write. Reads nothing yet."""
@@ -89,9 +90,23 @@ def register_tables(
     )
 
 
-def usual_task(order: str, input: str) -> str:
-    """The name of the task that has a recipe's ORDER and INPUT."""
-    return TWT_MIXTURES.get(input) or choose("order", order, WEBNLG_TASKS)
+def register_twt(name: str, input: str, model: str = _T5) -> None:
+    tasks = [
+        register_tables(f"{name}_{data}", data, input=input, model=model).name
+        for data in ("totto", "tabfact")
+    ]
+    seqio.MixtureRegistry.add(name, tasks, default_rate=1)
+
+
+def usual_task(order: str, input: str, model: str) -> str:
+    """The name of the task that has a recipe's ORDER and INPUT, and for TWT its vocabulary."""
+    if input not in TWT_MIXTURES:
+        return choose("order", order, WEBNLG_TASKS)
+    if LosslessVocabulary(model) == LosslessVocabulary(_T5):
+        return TWT_MIXTURES[input]
+    if (name := f"{TWT_MIXTURES[input]}_for_base_model") not in seqio.MixtureRegistry.names():
+        register_twt(name, input, model)
+    return name
 
 
 def usual_lengths(input: str) -> dict[str, int]:

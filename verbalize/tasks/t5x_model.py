@@ -116,7 +116,7 @@ class T5XModel:
                 "decoder_segment_ids": prompt,
             }
             alphabet = Alphabet(self._vocabulary, self.module.config.vocabulary_size)
-            constraints.append(alphabet.begun([b" "] * len(prompt), len(prompt)))
+            constraints.append(alphabet.begun([[b" "]] * len(prompt), len(prompt)))
         found = search_whole(
             self.module, self._strategy, limit, {"params": params}, given, *constraints
         )

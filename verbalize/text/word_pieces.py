@@ -40,7 +40,7 @@ class WordPieces(Vocabulary):
         return int(self._tokenizer.get_vocab_size())
 
     def id_of(self, piece: str) -> int:
-        return int(self._ids[piece])
+        return int(self._ids["[UNK]" if piece == "<unk>" else piece])
 
     def text_of(self, spelled: bytes) -> str:
         """Every mark is a word of its own, so the spaces around it are a guess."""

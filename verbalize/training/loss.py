@@ -19,7 +19,9 @@ class Totals(NamedTuple):
     @classmethod
     def of(cls, batch: Batch) -> "Totals":
         """Each example ends with the end token."""
-        return cls(loss_weights(batch).sum(), (batch["decoder_target_tokens"] == END_ID).sum())
+        return cls(
+            loss_weights(batch).sum(), (batch["decoder_target_tokens"] == END_ID).sum().clip(min=1)
+        )
 
     def copy_weight(self, share: float) -> Float[Array, ""]:
         """The paper adds the copy loss per example to the cross-entropy per token."""

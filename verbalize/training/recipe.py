@@ -12,7 +12,7 @@ from msgspec import Meta
 from verbalize.errors import SettingError, choose
 from verbalize.flax_models.attention import ATTENTIONS
 from verbalize.methods.cuts import CUTS
-from verbalize.methods.features import Method
+from verbalize.methods.features import PLAIN, Method
 from verbalize.methods.order import ORDERS
 from verbalize.methods.sources import FACTS
 from verbalize.metrics.protocols import METRICS, PROTOCOLS
@@ -90,10 +90,16 @@ class Recipe:
         changes = {choose("setting", name, names): value for name, value in settings.items()}
         return Recipe(**asdict(self) | changes)
 
-    def method_for(self, examples: Sequence[Example]) -> Method:
-        """Tables with no highlighted cells are read whole, and in lower case if all text is."""
+    def method_for(self, examples: Sequence[Example], trained: Method = PLAIN) -> Method:
+        """Tables with no highlighted cells are read whole, and in lower case if all text is.
+
+        A model that is trained further keeps its method, as far as the recipe names none.
+        """
         has_facts = any(each.facts for each in examples)
-        method = Method.named(self.input or (FACTS if has_facts else "cells"), self.techniques)
+        reads_tables = trained.reads_tables and all(each.table for each in examples)
+        input = self.input or (trained.input if reads_tables else FACTS if has_facts else "cells")
+        keeps = self.techniques is None and input == trained.input
+        method = trained if keeps else Method.named(input, self.techniques)
         texts = (text for each in examples for text in each.references)
         return replace(
             method, lower_case=method.reads_tables and all(t == t.lower() for t in texts)
