@@ -6,7 +6,7 @@ import verbalize
 from verbalize import Example, Fact, Output
 from verbalize.checks.accents import with_accents
 from verbalize.checks.checker import Checker
-from verbalize.decoding.revising import Brief, Reviser
+from verbalize.decoding.revising import Reviser
 from verbalize.methods.planning import NO_PLANNER
 
 
@@ -148,12 +148,12 @@ def test_names_get_their_accents_back_and_other_words_do_not():
 
 def test_numbers_that_references_derive_are_not_held_against_a_text():
     rows = [{"height cm": n, "text": f"He is {n / 100} m tall."} for n in range(151, 200)]
-    checker, brief = (
+    checker, example = (
         Checker.fit(verbalize.read(rows).examples),
-        Brief(Example((Fact("", "height cm", "185"),))),
+        Example((Fact("", "height cm", "185"),)),
     )
     drafts = [Output("He is 1.85 m tall.", False, -1), Output("He is tall.", False, -2)]
-    ((best, _),) = Reviser(list, checker, NO_PLANNER).revised([brief], [drafts])
+    ((best, _),) = Reviser(list, checker, NO_PLANNER).revised([example], [drafts])
     assert best.text == "He is 1.85 m tall."
 
 

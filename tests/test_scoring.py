@@ -120,7 +120,7 @@ def test_totto_tables_are_read_with_their_spans(file):
     (example,) = read(file("one.jsonl", json.dumps(record))).examples
     assert example.facts == (("", "page title", "Kim"), ("", "Goals", "9"))
     assert example.background[-1] == ("", "Club", "PSV")
-    with pytest.raises(DataError, match="not a table in ToTTo's format"):
+    with pytest.raises(DataError, match="not in the format of ToTTo"):
         read(file("one.jsonl", json.dumps(record | {"highlighted_cells": [[5, 0]]})))
 
 

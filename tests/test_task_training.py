@@ -143,7 +143,7 @@ def test_the_command_trains_on_a_task_from_the_users_own_tasks_py(tiny_base, caf
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        (["verbalize_webnlg"], "choose from: verbalize_webnlg_default, "),
+        (["verbalize_webnlg"], ", verbalize_webnlg_default, "),
         (["my-mix", "--task-module=./mine"], "Give a module's name without .py"),
         (["mine"], "To train on a SeqIO task, give --task-module."),
         (["mine", "--task-module=mine.py"], "Give a module's name without .py"),

@@ -101,7 +101,9 @@ class MarkingConverter(seqio.EncDecFeatureConverter):  # type: ignore[misc]
         self._marks = tuple(name for name in MARKS if name in ds.element_spec)
         marks = dict.fromkeys(self._marks, self.FeatureSpec(tf.int32))
         self.MODEL_FEATURES = {**seqio.EncDecFeatureConverter.MODEL_FEATURES, **marks}
-        return super().__call__(ds, task_feature_lengths)
+        # SeqIO's evaluator adds lengths for the marks, which must be those of their tokens.
+        lengths = {name: n for name, n in task_feature_lengths.items() if name not in MARKS}
+        return super().__call__(ds, lengths)
 
     def get_model_feature_lengths(self, task_feature_lengths: Mapping[str, int]) -> dict[str, int]:
         usual = super().get_model_feature_lengths(task_feature_lengths)
