@@ -116,4 +116,6 @@ def test_a_task_gives_t5x_our_batches_and_our_texts(
 
     seqio.MixtureRegistry.add("mixed", ["tables"], default_rate=1)
     read = verbalize.tasks.TaskData("mixed").corpus(None, verbalize.Recipe())
-    assert {(e.table, e.prefix) for e in read.train} == {(e.table, e.prefix) for e in corpus.train}
+    drawn, every = ({(e.table, e.prefix) for e in each.train} for each in (read, corpus))
+    assert len(drawn) > len(every) / 2  # A mixture draws from an endless shuffle.
+    assert drawn <= every
