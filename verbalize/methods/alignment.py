@@ -91,9 +91,7 @@ class _Index:
                 end, holders = end + 1, fewer
                 if end - start >= max(map(self._lengths.__getitem__, holders)):
                     break
-            if not holders:
-                start += 1
-            elif found := self._fact(terms[start:end], holders):
+            if holders and (found := self._fact(terms[start:end], holders)):
                 yield found
                 start = end
             else:

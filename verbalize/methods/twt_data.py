@@ -4,7 +4,6 @@ import json
 import logging
 import os
 import re
-import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -14,6 +13,7 @@ from verbalize.methods.alignment import aligned
 from verbalize.methods.cuts import prefix_of, random_cuts, rule_cuts, word_at
 from verbalize.methods.pairs import Chance
 from verbalize.records.examples import Example, table_example
+from verbalize.records.files import staged
 from verbalize.records.folders import SPLITS
 from verbalize.records.reading import read, splits_of
 from verbalize.records.tabfact import TABFACT_TAGS
@@ -47,14 +47,12 @@ def cut(
         for split, examples in splits.items()
         for is_random in (True, False)
     }
-    folder.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
-        (Path(scratch, "data") / TABLES_FOLDER).mkdir(parents=True)
+    with staged(folder) as partial:
+        (partial / TABLES_FOLDER).mkdir()
         for table, number in tables.items():
-            _write(Path(scratch, "data", TABLES_FOLDER, f"{number}.json"), [stored_table(table)])
+            _write(partial / TABLES_FOLDER / f"{number}.json", [stored_table(table)])
         for name, records in files.items():
-            _write(Path(scratch, "data", name), records)
-        Path(scratch, "data").replace(folder)
+            _write(partial / name, records)
     return {name: sum(len(each["prefixes"]) for each in records) for name, records in files.items()}
 
 
@@ -79,9 +77,8 @@ def _splits(source: str | os.PathLike[str], seed: int) -> Splits:
     if not train:
         raise DataError(f"{source} has no sentences that state a fact of their table.")
     given = {name: own for name, own in splits.items() if own and splits.get("train")}
-    for name in [
-        name for name, own in given.items() if _is_lemmatised(own) != _is_lemmatised(train)
-    ]:
+    style = _is_lemmatised(train)
+    for name in [name for name, own in given.items() if _is_lemmatised(own) != style]:
         log.info(
             "%s: the %s split is not used, since only it or train is lemmatised.", source, name
         )

@@ -1,7 +1,6 @@
 """Writes a model in another tool's format."""
 
 import os
-import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
@@ -10,6 +9,7 @@ from verbalize.models.hugging_face_export import export_folder
 from verbalize.models.loading import load_model
 from verbalize.models.model import Model
 from verbalize.models.t5x_checkpoints import export_checkpoint
+from verbalize.records.files import staged
 
 FORMATS: dict[str, Callable[[Model, Path], None]] = {
     "huggingface": export_folder,
@@ -27,10 +27,6 @@ def export(
     if folder.resolve() == Path.cwd():
         raise ModelError("An export cannot replace the working folder. Choose a new --out.")
     loaded = load_model(model)
-    folder.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
-        partial = Path(scratch, "export")
-        partial.mkdir()
+    with staged(folder) as partial:
         write(loaded, partial)
-        partial.replace(folder)
     return folder
