@@ -64,7 +64,15 @@ setup(
         "bleurt": ["tensorflow", "numpy<2.6"],
         "test": [
             *peers,
-            *("hypothesis", "ipykernel", "nbclient", "pytest", "pytest-xdist", "tensorboard"),
+            *(
+                "hypothesis",
+                "ipykernel",
+                "nbclient",
+                "pytest",
+                "pytest-xdist",
+                "scikit-learn",
+                "tensorboard",
+            ),
             *("mypy", "ruff", "types-defusedxml", "types-protobuf"),
         ],
         "benchmark": peers,

@@ -12,15 +12,15 @@ from verbalize import Columns, Recipe, read
 from verbalize.flax_models.attention import attend_fused
 from verbalize.flax_models.dropout import NO_DROPOUT
 from verbalize.flax_models.t5 import T5
-from verbalize.methods.batches import collate
+from verbalize.methods.batches import collate, pack
 from verbalize.methods.features import Features
 from verbalize.training import stream as stream_module
 from verbalize.training.corpus import Corpus
 from verbalize.training.job import Job
 from verbalize.training.layout import Layout
 from verbalize.training.learner import Learner
-from verbalize.training.loss import summed_loss
-from verbalize.training.packing import RowShape, pack
+from verbalize.training.loss import token_losses
+from verbalize.training.row_shape import RowShape
 from verbalize.training.stream import Cursor
 
 
@@ -67,8 +67,8 @@ def test_fused_attention_and_remat_change_no_gradient(cafes, tiny_model):
     batch = collate(next(stream.steps(Cursor())).rows[:3], stream.shape, 4)
 
     def gradient(**parts):
-        loss = partial(summed_loss, T5(tiny_model.config, **parts), dropout=NO_DROPOUT)
-        return jax.jit(jax.grad(loss))(tiny_model.params, batch)
+        losses = partial(token_losses, T5(tiny_model.config, **parts), dropout=NO_DROPOUT)
+        return jax.jit(jax.grad(lambda params: losses(params, batch)[0].sum()))(tiny_model.params)
 
     close = partial(np.testing.assert_allclose, rtol=1e-3, atol=1e-4)
     jax.tree.map(close, gradient(attend=attend_fused, remat=True), gradient())

@@ -15,8 +15,8 @@ from verbalize.methods.batches import collate
 from verbalize.methods.features import Featurizer
 from verbalize.methods.pairs import pair_of
 from verbalize.models.loading import load_model
-from verbalize.training.loss import summed_loss
-from verbalize.training.packing import RowShape
+from verbalize.training.loss import token_losses
+from verbalize.training.row_shape import RowShape
 
 
 @pytest.fixture(scope="module")
@@ -49,7 +49,7 @@ def test_an_output_does_not_depend_on_its_batch(generator, examples, strategy, m
 
 def test_cached_beam_scores_are_those_of_an_uncached_pass(model, generator, examples):
     featurizer = Featurizer(model.vocabulary, 512, 512)
-    loss = jax.jit(summed_loss, static_argnums=0)
+    loss = jax.jit(lambda *given: token_losses(*given).cross_entropy.sum(), static_argnums=0)
     matches = []
     for example, output in zip(
         examples, generator.generate(examples, Beam(4), revise=False), strict=True

@@ -20,8 +20,8 @@ from verbalize.methods.features import Features, Featurizer
 from verbalize.methods.pairs import Pair
 from verbalize.models.loading import load_model
 from verbalize.models.tensors import slots_of
-from verbalize.training.loss import summed_loss
-from verbalize.training.packing import RowShape
+from verbalize.training.loss import token_losses
+from verbalize.training.row_shape import RowShape
 
 ROWS = 512
 rng = np.random.default_rng(0)
@@ -79,7 +79,7 @@ def test_gradients_of_one_packed_row_agree_with_those_of_a_padded_batch(pair):
     reference, folder = pair
     model = load_model(folder)
     batch = collate([FEATURES], RowShape(192, 160), 2)
-    gradient = jax.jit(jax.grad(summed_loss, 1), static_argnums=0)
+    gradient = jax.jit(jax.grad(lambda *given: token_losses(*given)[0].sum(), 1), static_argnums=0)
     ours = flatten_dict(gradient(T5(model.config), model.params, batch, NO_DROPOUT), sep="/")
     reference.zero_grad()
     (their_forward(reference).loss * batch["decoder_loss_weights"].sum().item()).backward()

@@ -15,7 +15,7 @@ from verbalize.training.corpus import Corpus
 from verbalize.training.job import Job
 from verbalize.training.layout import Layout
 from verbalize.training.learner import Learner
-from verbalize.training.packing import pack
+from verbalize.training.row_shape import pack
 
 LENGTHS = {"inputs": 128, "targets": 96}
 

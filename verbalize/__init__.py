@@ -7,6 +7,7 @@ if TYPE_CHECKING:
     from verbalize.decoding.generator import Generator as Generator
     from verbalize.decoding.generator import load as load
     from verbalize.decoding.outputs import Output as Output
+    from verbalize.decoding.reranking import Entailing as Entailing
     from verbalize.decoding.strategies import Beam as Beam
     from verbalize.decoding.strategies import Sampling as Sampling
     from verbalize.errors import VerbalizeError as VerbalizeError
@@ -22,7 +23,10 @@ if TYPE_CHECKING:
     from verbalize.records.tables import Table as Table
     from verbalize.reports.page import report as report
     from verbalize.reports.summaries import table as table
+    from verbalize.studies.labels import labels as labels
+    from verbalize.studies.ratings import ratings as ratings
     from verbalize.studies.running import study as study
+    from verbalize.studies.sheets import sheet as sheet
     from verbalize.training.gin_files import read_recipe as read_recipe
     from verbalize.training.inspection import inspect as inspect
     from verbalize.training.recipe import Recipe as Recipe
@@ -34,6 +38,7 @@ __version__ = "0.1.0"
 _HOMES = {
     "Beam": "decoding.strategies",
     "Columns": "records.columns",
+    "Entailing": "decoding.reranking",
     "Example": "records.examples",
     "Fact": "records.examples",
     "Generator": "decoding.generator",
@@ -46,12 +51,15 @@ _HOMES = {
     "cut": "methods.twt_data",
     "export": "models.exporting",
     "inspect": "training.inspection",
+    "labels": "studies.labels",
     "load": "decoding.generator",
+    "ratings": "studies.ratings",
     "read": "records.reading",
     "read_recipe": "training.gin_files",
     "read_table": "records.table_files",
     "report": "reports.page",
     "score": "metrics.scoring",
+    "sheet": "studies.sheets",
     "study": "studies.running",
     "table": "reports.summaries",
     "train": "training.train",

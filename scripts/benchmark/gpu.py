@@ -50,9 +50,10 @@ def train_verbalize(options: argparse.Namespace, attention: str) -> Pass:
     import jax
 
     from verbalize import Recipe
+    from verbalize.methods.batches import pack
     from verbalize.training.layout import Layout
     from verbalize.training.learner import Learner
-    from verbalize.training.packing import RowShape, pack
+    from verbalize.training.row_shape import RowShape
 
     config, batches = T5_SIZES[options.size], random_batches(options)
     recipe = Recipe(precision="bfloat16", attention=attention, average_weights=False)

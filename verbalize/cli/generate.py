@@ -18,7 +18,7 @@ log = logging.getLogger(__name__)
 
 
 def generate(
-    model: Annotated[str, Argument(metavar="MODEL", help="A model folder, or a T5's Hub name.")],
+    model: Annotated[str, Argument(metavar="MODEL", help="A model folder, or a name on the Hub.")],
     data: options.Data,
     beams: Annotated[int | None, Option(help="The beam width: 4 by default, 1 is greedy.")] = None,
     n_best: Annotated[int, Option(min=1, help="How many texts to give for each input.")] = 1,
@@ -36,6 +36,12 @@ def generate(
         str | None, Option(help="Of the facts: planned, file or shuffled. By default the model's.")
     ] = None,
     revise: Annotated[bool, Option(help="Try again where the checks find a fault.")] = True,
+    rerank: Annotated[
+        bool, Option("--rerank", help="Prefer the beams that are entailed and informative.")
+    ] = False,
+    judge: Annotated[
+        str | None, Option(metavar="MODEL", help="For --rerank. By default google/flan-t5-small.")
+    ] = None,
     target: options.Target = None,
     source: options.Input = None,
     ignore: options.Ignore = None,
@@ -58,6 +64,8 @@ def generate(
         if sample or sampling
         else verbalize.Beam(**options.given(width=max(n_best, DEFAULT_STRATEGY.width)) | beam)
     )
+    if (rerank or judge) and strategy.width == 1:
+        raise SettingError("Reranking needs several texts. Give more --beams, or --n-best.")
     generator = verbalize.load(model, precision or "auto")
     with progress_bar("Generating") as report:
         outputs = generator.generate(
@@ -66,6 +74,7 @@ def generate(
             prefix=prefix,
             order=order,
             revise=revise,
+            rerank=verbalize.Entailing(**options.given(judge=judge)) if rerank or judge else None,
             columns=options.columns_of(target, source, ignore),
             max_input_tokens=max_input_tokens,
             max_output_tokens=max_output_tokens,
@@ -108,4 +117,4 @@ def _fields(output: "Output") -> dict[str, Any]:
             "cells": cells,
             "rows_left_out": output.rows_left_out,
         }
-    return fields | {"score": round(output.score, 4)}
+    return fields | options.given(reranked_by=output.reranked_by, score=round(output.score, 4))

@@ -12,6 +12,7 @@ import verbalize
 from verbalize.cli.complete import complete, cut
 from verbalize.cli.export import export
 from verbalize.cli.generate import generate
+from verbalize.cli.rate import labels, ratings, sheet
 from verbalize.cli.score import compare, score
 from verbalize.cli.study import study
 from verbalize.cli.train import inspect, train
@@ -25,7 +26,10 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
-for command in train, generate, complete, score, compare, inspect, cut, study, export:
+for command in (
+    *(train, generate, complete, score, compare, inspect),
+    *(cut, study, sheet, ratings, labels, export),
+):
     app.command()(command)
 
 

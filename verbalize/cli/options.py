@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 _DATA_HELP = (
     "A CSV, TSV, JSON, JSON Lines or WebNLG file, a folder, or one of webnlg-2017, webnlg-3.0, "
-    "totto, tabfact and fetaqa. Add :train, :dev or :test to choose a split."
+    "totto, tabfact, fetaqa, snli and snli-pooled. Add :train, :dev or :test to choose a split."
 )
 Data = Annotated[str, Argument(metavar="DATA", help=_DATA_HELP)]
 TrainingData = Annotated[
@@ -47,7 +47,9 @@ Dev = Annotated[
 Model = Annotated[
     str | None,
     Option(
-        metavar="NAME_OR_DIR", help="The T5 or BERT to start from. By default google-t5/t5-small."
+        metavar="NAME_OR_DIR",
+        help="The T5, BERT, GPT or GPT-2 to start from, or new:gru or new:transformer. By default "
+        "google-t5/t5-small.",
     ),
 ]
 Minutes = Annotated[float | None, Option(help="Stop after this much training time.")]

@@ -26,11 +26,14 @@ Metrics = Annotated[
     Option(
         help="Separated by commas: bleu, chrf, ter, nist, meteor, rouge_l (COCO's), cider, rouge1, "
         "rouge2, rougeL (rouge-score's), rougeLsum, parent, parent_precision, parent_recall, "
-        "bertscore, sbert, bleurt, unsupported, unsupported_numbers, missing. By default those of "
-        "the protocol, with unsupported and missing."
+        "bertscore, sbert, bleurt, unsupported, unsupported_numbers, missing, entailed, copies, "
+        "and others that the manual lists. By default those of the protocol, with unsupported and "
+        "missing."
     ),
 ]
-Protocol = Annotated[str, Option(help="default, webnlg-2017, lower-split, e2e or totto.")]
+Protocol = Annotated[
+    str, Option(help="default, webnlg-2017, lower-split, e2e, totto, twt or entailment.")
+]
 MetricOptions = Annotated[
     list[str] | None,
     Option("--option", metavar="METRIC.NAME=VALUE", help="Such as bleu.case=lower. Repeatable."),

@@ -13,7 +13,7 @@ log = logging.getLogger(__name__)
 
 
 def study(
-    name: Annotated[str, Argument(metavar="NAME", help="order, faithfulness or twt.")],
+    name: Annotated[str, Argument(metavar="NAME", help="order, faithfulness, twt or entailment.")],
     out: Annotated[Path, Option(metavar="DIR", help="For its models, outputs, tables and report.")],
     minutes: Annotated[
         float | None, Option(help="For each training, in place of the paper's scale.")

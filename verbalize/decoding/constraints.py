@@ -9,9 +9,9 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Bool, Int
 
-from verbalize.text.vocabulary import Vocabulary
+from verbalize.text.vocabulary import MAX_BEGUN_BYTES, Vocabulary
 
-MAX_BEGUN_BYTES, _LEAST_BYTES = 24, 4
+_LEAST_BYTES = 4
 
 
 class Writable(NamedTuple):

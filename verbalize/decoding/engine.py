@@ -16,10 +16,9 @@ from verbalize.decoding.constraints import Alphabet, Writable
 from verbalize.decoding.requests import Request
 from verbalize.decoding.search import Constraint, Hypotheses, Search
 from verbalize.decoding.strategies import Strategy
-from verbalize.flax_models.attention import Memory
 from verbalize.flax_models.frozen import freeze
+from verbalize.flax_models.network import Batch, Network
 from verbalize.flax_models.networks import network_of
-from verbalize.flax_models.seq2seq import Batch, Seq2Seq
 from verbalize.hosts import on_host
 from verbalize.methods.batches import collate
 from verbalize.models.model import Model
@@ -28,7 +27,7 @@ from verbalize.text.vocabulary import END_ID, PAD_ID
 _SPARE_ROOM = 1.3
 _LONG_SOURCE, _KEPT_SOURCES = 256, 8
 
-Sources = tuple[Memory, ...]
+Sources = tuple[Any, ...]
 
 
 class Settings(NamedTuple):
@@ -133,7 +132,7 @@ def _is_kept(shape: Shape, settings: Settings) -> bool:
 
 
 def search_whole(
-    network: Seq2Seq,
+    network: Network,
     strategy: Strategy,
     limit: int,
     variables: dict[str, Any],
@@ -149,21 +148,21 @@ def search_whole(
 
 
 def _remember_one(
-    network: Seq2Seq, variables: dict[str, Any], features: tuple[tuple[str, bytes], ...]
+    network: Network, variables: dict[str, Any], features: tuple[tuple[str, bytes], ...]
 ) -> Sources:
     batch = {name: np.frombuffer(values, np.int32)[None] for name, values in features}
     return _remember(network, variables, batch)
 
 
 @partial(jax.jit, static_argnums=0)
-def _remember(network: Seq2Seq, variables: dict[str, Any], batch: Batch) -> Sources:
+def _remember(network: Network, variables: dict[str, Any], batch: Batch) -> Sources:
     sources: Any = network.apply(variables, batch, method="remember")
     return tuple(sources)
 
 
 @partial(jax.jit, static_argnums=(0, 1, 2))
 def _begin(
-    network: Seq2Seq,
+    network: Network,
     strategy: Strategy,
     room: int,
     variables: dict[str, Any],
@@ -185,7 +184,7 @@ def _begin(
 
 @partial(jax.jit, static_argnums=(0, 1), donate_argnums=3)
 def _run(
-    network: Seq2Seq,
+    network: Network,
     strategy: Strategy,
     variables: dict[str, Any],
     search: Search,

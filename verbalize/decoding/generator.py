@@ -12,6 +12,7 @@ from verbalize import machine
 from verbalize.decoding.engine import Engine, Settings
 from verbalize.decoding.outputs import Output, checked
 from verbalize.decoding.requests import Brief, Request
+from verbalize.decoding.reranking import Reranker
 from verbalize.decoding.revising import Drafts, Reviser
 from verbalize.decoding.search import Hypotheses
 from verbalize.decoding.strategies import Beam, Strategy
@@ -46,6 +47,7 @@ class Generator:
         prefix: str | Sequence[str] | None = None,
         order: str | None = None,
         revise: bool = True,
+        rerank: Reranker | None = None,
         columns: Columns = ANY_COLUMNS,
         max_input_tokens: int | None = None,
         max_output_tokens: int | None = None,
@@ -55,7 +57,8 @@ class Generator:
         """One output per input, in order. `prefix` begins every text, or is one per input.
 
         `order` is by default the one that the model was trained for. Without `revise`, and when
-        sampling, the search's own best text is given, whatever the checks find in it.
+        sampling, the search's own best text is given, whatever the checks find in it. `rerank`
+        has the last word among all that was written.
         """
         if not hasattr(strategy, "propose"):
             raise SettingError(f"A strategy is a Beam or a Sampling, not {strategy!r}.")
@@ -73,6 +76,8 @@ class Generator:
             self._write, features=features, settings=Settings(strategy, limit, seed, prompted)
         )
         checker = self.usage.checker
+        if rerank:
+            rerank.check(examples)
         drafts = write(examples, report=report)
         if revise and not strategy.independent:
             # With its dates in words, an input may be a little over the limit that it has met.
@@ -82,6 +87,7 @@ class Generator:
         else:
             pairs = zip(examples, drafts, strict=True)
             drafts = [[checked(each, example, checker) for each in own] for example, own in pairs]
+        drafts = rerank(examples, drafts) if rerank else drafts
         return [replace(best, alternatives=tuple(others)) for best, *others in drafts]
 
     def complete(
@@ -154,6 +160,6 @@ def _revising(report: Report) -> Report:
 
 
 def load(model: str | os.PathLike[str], precision: str = "auto") -> Generator:
-    """Opens a model folder, or a T5 in Hugging Face's format by folder or Hub name."""
+    """Opens a model folder, or a model in Hugging Face's format by folder or Hub name."""
     machine.prepare()
     return Generator(load_model(model), precision)

@@ -4,7 +4,6 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from verbalize.checks.words import fold
-from verbalize.decoding.constraints import MAX_BEGUN_BYTES
 from verbalize.decoding.outputs import Output
 from verbalize.methods.alignment import aligned, settled, terms_in
 from verbalize.methods.features import Features, Featurizer
@@ -35,13 +34,10 @@ class Brief(NamedTuple):
         return cls(example, featurizer, pair, featurizer.source(pair))
 
     def request(self) -> Request:
-        prefix, spellings = self.example.prefix, self.featurizer.vocabulary.spellings
-        prompt, begun = [*self.featurizer.encode(prefix.rstrip())], [b" "] * prefix[-1:].isspace()
-        while prompt and not b"".join(begun).startswith(b" "):
-            last = spellings[prompt[-1]]
-            if not last or len(b"".join([last, *begun])) > MAX_BEGUN_BYTES:
-                break
-            begun.insert(0, spellings[prompt.pop()])
+        prefix = self.example.prefix
+        prompt, begun = self.featurizer.vocabulary.unfinished(
+            self.featurizer.encode(prefix.rstrip()), after_space=prefix[-1:].isspace()
+        )
         return Request(
             self.featurizer.marked(self.pair, self.source, [*prompt, END_ID]), tuple(begun)
         )

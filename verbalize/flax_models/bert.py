@@ -6,10 +6,7 @@ import jax.numpy as jnp
 from flax import linen as nn
 from jaxtyping import Array, Float, Int
 
-from verbalize.flax_models.attention import Attention, Memory
-from verbalize.flax_models.dropout import NO_DROPOUT, Dropout
-from verbalize.flax_models.layers import Embedding, FeedForward, LayerNorm
-from verbalize.flax_models.stacks import Part
+from verbalize.flax_models.layers import Embedding, LayerNorm
 
 
 @dataclass(frozen=True)
@@ -43,33 +40,3 @@ class BertEmbedder(nn.Module):
         for name, (size, ids) in parts.items():
             embedded += Embedding(size, config.features, jnp.float32, name=name)(ids)
         return LayerNorm(config.norm_epsilon, name="norm")(embedded)
-
-
-class BertLayer(Part):
-    config: BertConfig
-
-    def setup(self) -> None:
-        config = self.config
-        self.attention = self.new_attention()
-        self.attention_norm = LayerNorm(config.norm_epsilon)
-        self.mlp = FeedForward(config.mlp_features, (config.activation,), self.dtype, use_bias=True)
-        self.mlp_norm = LayerNorm(config.norm_epsilon)
-
-    @nn.nowrap
-    def new_attention(self) -> Attention:
-        config, width = self.config, self.config.features // self.config.heads
-        sizes = config.features, config.heads, width
-        return Attention(*sizes, self.dtype, self.attend, use_bias=True, logit_scale=width**-0.5)
-
-    def __call__(
-        self, x: Float[Array, "B S D"], bias: Float[Array, "B 1 S S"], dropout: Dropout
-    ) -> Float[Array, "B S D"]:
-        return self.mixed(self.attended(x, self.attention.memorize(x), bias, dropout), dropout)
-
-    def attended(self, x: Array, memory: Memory, bias: Array, dropout: Dropout) -> Array:
-        attended = self.attention(x, memory, bias, dropout)
-        return self.attention_norm(x + dropout(attended, *self.path, "attended"))
-
-    def mixed(self, x: Array, dropout: Dropout) -> Array:
-        # Unlike T5, BERT drops no hidden units.
-        return self.mlp_norm(x + dropout(self.mlp(x, NO_DROPOUT), *self.path, "mixed"))

@@ -6,12 +6,13 @@ from flax import linen as nn
 from flax.linen.partitioning import param_with_axes
 from jaxtyping import Array, Float, Int
 
-from verbalize.flax_models.attention import Memory, visibility_bias
-from verbalize.flax_models.bert import BertConfig, BertLayer
+from verbalize.flax_models.attention import visibility_bias
+from verbalize.flax_models.bert import BertConfig
 from verbalize.flax_models.dropout import Dropout
 from verbalize.flax_models.layers import ACTIVATIONS, Dense, Embedding, LayerNorm
+from verbalize.flax_models.post_norm import DecoderLayer, EncoderLayer, Sublayers
 from verbalize.flax_models.seq2seq import Seq2Seq
-from verbalize.flax_models.stacks import Decoder, Encoder, Glance, Past, Sight, Source, Stack
+from verbalize.flax_models.stacks import Decoder, Encoder, Sight, Stack
 
 
 @dataclass(frozen=True)
@@ -19,34 +20,11 @@ class Bert2BertConfig(BertConfig):
     additions: tuple[str, ...] = ()
 
 
-class _DecoderLayer(BertLayer):
-    def setup(self) -> None:
-        super().setup()
-        self.encoder_decoder_attention = self.new_attention()
-        self.encoder_decoder_attention_norm = LayerNorm(self.config.norm_epsilon)
-
-    def __call__(  # type: ignore[override]
-        self,
-        x: Float[Array, "B T D"],
-        bias: Float[Array, "B 1 T T"],
-        source: Source,
-        source_bias: Float[Array, "B 1 #T S"],
-        dropout: Dropout,
-        past: Past | None,
-    ) -> tuple[Float[Array, "B T D"], Glance, Memory]:
-        own = self.attention.memorize(x, past)
-        query = self.attended(x, own, bias, dropout)
-        cross = self.encoder_decoder_attention
-        read = cross(query, cross.memorize(source), source_bias, dropout)
-        x = self.encoder_decoder_attention_norm(query + dropout(read, *self.path, "read"))
-        return self.mixed(x, dropout), Glance(query, x), own
-
-
 class _Bert(Stack):
     """There is one type of token, so the import adds its embedding to those of the positions."""
 
     @nn.nowrap
-    def set_up(self, layer: type[BertLayer]) -> None:
+    def set_up(self, layer: type[Sublayers]) -> None:
         config = self.config
         self.tokens = Embedding(config.vocabulary_size, config.features, self.dtype)
         self.positions = Embedding(config.positions, config.features, self.dtype)
@@ -60,12 +38,12 @@ class _Bert(Stack):
 
 class _Encoder(_Bert, Encoder):
     def setup(self) -> None:
-        self.set_up(BertLayer)
+        self.set_up(EncoderLayer)
 
 
 class _Decoder(_Bert, Decoder):
     def setup(self) -> None:
-        self.set_up(_DecoderLayer)
+        self.set_up(DecoderLayer)
 
 
 class Bert2Bert(Seq2Seq):

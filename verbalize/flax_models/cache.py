@@ -3,9 +3,10 @@
 import jax
 import jax.numpy as jnp
 from flax import struct
-from jaxtyping import Array, Bool, Float, Int
+from jaxtyping import Array, Bool, Int
 
 from verbalize.flax_models.attention import Memory
+from verbalize.flax_models.stacks import Past, Sight
 
 
 class DecoderCache(struct.PyTreeNode):
@@ -16,9 +17,6 @@ class DecoderCache(struct.PyTreeNode):
     input, only `ancestors` changes. A prompt has its own slots, after the ring.
     """
 
-    source: tuple[Memory, ...]
-    source_bias: Float[Array, "B 1 1 S"]
-    source_tokens: Int[Array, "B S"]
     past: tuple[Memory, ...]
     ancestors: Bool[Array, "B K slots"]
     position: Int[Array, " B"]
@@ -27,26 +25,16 @@ class DecoderCache(struct.PyTreeNode):
     room: int = struct.field(pytree_node=False)
 
     @classmethod
-    def empty(
-        cls,
-        source: tuple[Memory, ...],
-        source_bias: Float[Array, "B 1 1 S"],
-        source_tokens: Int[Array, "B S"],
-        width: int,
-        room: int,
-    ) -> "DecoderCache":
+    def empty(cls, like: tuple[Memory, ...], width: int, room: int) -> "DecoderCache":
         """A cache for `width` hypotheses of up to `room` tokens."""
-        batch, heads, _, features = source[0].values.shape
-        values = jnp.zeros((batch, heads, room * width, features), source[0].values.dtype)
-        past = (Memory(values.swapaxes(2, 3), values),) * len(source)
+        batch, heads, _, features = like[0].values.shape
+        values = jnp.zeros((batch, heads, room * width, features), like[0].values.dtype)
+        past = (Memory(values.swapaxes(2, 3), values),) * len(like)
         ancestors = jnp.zeros((batch, width, room * width), bool)
-        position = jnp.zeros(batch, jnp.int32)
-        return cls(
-            source, source_bias, source_tokens, past, ancestors, position, jnp.int32(0), room
-        )
+        return cls(past, ancestors, jnp.zeros(batch, jnp.int32), jnp.int32(0), room)
 
-    def after(self, prompt: tuple[Memory, ...], length: Int[Array, " B"]) -> "DecoderCache":
-        """With the first `length` tokens of a prompt before every hypothesis."""
+    def after(self, prompt: tuple[Memory, ...], seen: Bool[Array, "B P"]) -> "DecoderCache":
+        """With the `seen` tokens of a prompt before every hypothesis."""
         past = tuple(
             Memory(
                 jnp.concat([ring.keys, own.keys], axis=3),
@@ -54,18 +42,24 @@ class DecoderCache(struct.PyTreeNode):
             )
             for ring, own in zip(self.past, prompt, strict=True)
         )
-        seen = jnp.arange(prompt[0].values.shape[2]) < length[:, None, None]
-        seen = jnp.repeat(seen, self.ancestors.shape[1], axis=1)
-        return self.replace(
-            past=past, ancestors=jnp.concat([self.ancestors, seen], axis=2), position=length
-        )
+        by_all = jnp.repeat(seen[:, None], self.ancestors.shape[1], axis=1)
+        ancestors = jnp.concat([self.ancestors, by_all], axis=2)
+        return self.replace(past=past, ancestors=ancestors, position=seen.sum(1, dtype=jnp.int32))
 
     @property
-    def slot(self) -> Int[Array, ""]:
+    def sight(self) -> Sight:
+        return Sight(self.position[:, None], self._offsets(), self.ancestors)
+
+    @property
+    def pasts(self) -> list[Past]:
+        return [(past, self._slot) for past in self.past]
+
+    @property
+    def _slot(self) -> Int[Array, ""]:
         """The first of the K slots that this step writes."""
         return self.step % self.room * self.ancestors.shape[1]
 
-    def offsets(self) -> Int[Array, "#B 1 slots"]:
+    def _offsets(self) -> Int[Array, "#B 1 slots"]:
         """Each slot's position relative to this step."""
         batch, width, slots = self.ancestors.shape
         ring = -((self.step - jnp.arange(self.room * width) // width) % self.room)
@@ -78,7 +72,7 @@ class DecoderCache(struct.PyTreeNode):
         """Lets each hypothesis see what its parent saw, and its own new token."""
         _, width, slots = self.ancestors.shape
         inherited = jnp.take_along_axis(self.ancestors, parents[:, :, None], axis=1)
-        own = jax.nn.one_hot(self.slot + jnp.arange(width), slots, dtype=bool)
+        own = jax.nn.one_hot(self._slot + jnp.arange(width), slots, dtype=bool)
         return self.replace(ancestors=inherited | own)
 
     def advanced(self, past: tuple[Memory, ...]) -> "DecoderCache":

@@ -31,19 +31,27 @@ class Dense(nn.Module):
     initial_variance: float = 1.0
     use_bias: bool = False
 
-    @nn.compact
     def __call__(self, x: Float[Array, "... I"]) -> Float[Array, "... O"]:
-        rows, shape = x.reshape(-1, x.shape[-1]), (x.shape[-1], self.features)
-        frozen: FrozenMatrix | None = self.get_variable(FROZEN, "kernel")
-        if frozen:
-            rows = frozen(rows)
-        else:
+        return self.function(x.shape[-1])(x)
+
+    @nn.compact
+    def function(self, inputs: int) -> Callable[[Array], Array]:
+        """The layer with its weights, which unlike a module can be called within a scan."""
+        multiplied: Callable[[Array], Array] | None = self.get_variable(FROZEN, "kernel")
+        if not multiplied:
             initial = nn.initializers.variance_scaling(self.initial_variance, "fan_in", "normal")
-            kernel = param_with_axes("kernel", initial, shape, axes=self.axes)
-            rows = product("ni,io->no", rows, kernel, self.dtype)
+            kernel = param_with_axes("kernel", initial, (inputs, self.features), axes=self.axes)
+            multiplied = partial(product, "ni,io->no", right=kernel, dtype=self.dtype)
         if self.use_bias:
-            rows += param_with_axes("bias", nn.initializers.zeros, shape[1:], axes=self.axes[1:])
-        return _by_row(rows, self.axes[1]).reshape(*x.shape[:-1], self.features)
+            zeros = nn.initializers.zeros
+            bias = param_with_axes("bias", zeros, (self.features,), axes=self.axes[1:])
+
+        def apply(x: Array) -> Array:
+            rows = multiplied(x.reshape(-1, inputs))
+            rows = _by_row(rows + bias if self.use_bias else rows, self.axes[1])
+            return rows.reshape(*x.shape[:-1], self.features)
+
+        return apply
 
 
 class Embedding(nn.Module):

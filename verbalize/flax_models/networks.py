@@ -10,17 +10,32 @@ import numpy as np
 from jax.typing import DTypeLike
 
 from verbalize.flax_models.bert2bert import Bert2Bert, Bert2BertConfig
-from verbalize.flax_models.seq2seq import Seq2Seq
+from verbalize.flax_models.gpt import Gpt, Gpt2, Gpt2Config, GptConfig
+from verbalize.flax_models.gru import Gru, GruConfig
+from verbalize.flax_models.network import Network
 from verbalize.flax_models.t5 import T5, T5Config
+from verbalize.flax_models.transformer import Transformer, TransformerConfig
 
-Config = T5Config | Bert2BertConfig
+Config = T5Config | Bert2BertConfig | TransformerConfig | GruConfig | GptConfig
 
-CONFIGS: dict[str, type[Config]] = {"t5": T5Config, "bert2bert": Bert2BertConfig}
+_KINDS: dict[str, tuple[type[Config], type[Network]]] = {
+    "t5": (T5Config, T5),
+    "bert2bert": (Bert2BertConfig, Bert2Bert),
+    "transformer": (TransformerConfig, Transformer),
+    "gru": (GruConfig, Gru),
+    "gpt": (GptConfig, Gpt),
+    "gpt2": (Gpt2Config, Gpt2),
+}
+CONFIGS = {name: config for name, (config, _) in _KINDS.items()}
 """By the names that a model folder gives them."""
-_NETWORKS: dict[type[Config], type[Seq2Seq]] = {T5Config: T5, Bert2BertConfig: Bert2Bert}
+_NETWORKS = dict(_KINDS.values())
 
 
-def network_of(config: Config, dtype: DTypeLike = jnp.float32, **parts: Any) -> Seq2Seq:
+def name_of(config: Config) -> str:
+    return next(name for name, kind in CONFIGS.items() if type(config) is kind)
+
+
+def network_of(config: Config, dtype: DTypeLike = jnp.float32, **parts: Any) -> Network:
     return _NETWORKS[type(config)](config, dtype, **parts)
 
 

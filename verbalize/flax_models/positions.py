@@ -1,10 +1,15 @@
-"""T5's relative position bias (Raffel et al. 2020, section 2.1)."""
+"""Positions as sinusoids (Vaswani et al. 2017), and as T5's relative bias (Raffel et al. 2020)."""
 
 import jax.numpy as jnp
 import numpy as np
 from flax import linen as nn
 from flax.linen.partitioning import param_with_axes
 from jaxtyping import Array, Float, Int
+
+
+def sinusoids(positions: Int[Array, "B T"], features: int) -> Float[Array, "B T D"]:
+    angles = positions[..., None] * 10_000 ** -(jnp.arange(0, features, 2) / features)
+    return jnp.stack([jnp.sin(angles), jnp.cos(angles)], axis=-1).reshape(*positions.shape, -1)
 
 
 def relative_buckets(

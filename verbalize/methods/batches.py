@@ -11,6 +11,18 @@ Row = list[Features]
 Batch = dict[str, Int[np.ndarray, "B _"]]
 
 
+def pack(features: Sequence[Features], shape: tuple[int, int]) -> list[Row]:
+    """Several examples to a row, so that little is spent on padding: first fit, longest first."""
+    rows: list[Row] = [[] for _ in features]
+    source_room, target_room = (np.full(len(features), length) for length in shape)
+    for each in sorted(features, key=lambda each: -len(each.source) - len(each.target)):
+        place = np.argmax((source_room >= len(each.source)) & (target_room >= len(each.target)))
+        rows[place].append(each)
+        source_room[place] -= len(each.source)
+        target_room[place] -= len(each.target)
+    return [row for row in rows if row]
+
+
 def collate(rows: Sequence[Row], shape: tuple[int, int], height: int) -> Batch:
     """Arrays of `height` rows, with SeqIO's feature names. `shape` has the two sides' lengths."""
     lengths, batch = dict(zip(("encoder", "decoder"), shape, strict=True)), Batch()

@@ -11,7 +11,7 @@ from verbalize.methods.alignment import aligned
 from verbalize.methods.pairs import Pair
 from verbalize.records.examples import Fact
 from verbalize.records.tables import Cell, Table
-from verbalize.text.vocabulary import END_ID, MARKERS, Vocabulary
+from verbalize.text.vocabulary import MARKERS, Vocabulary
 
 _MOST_MISFITS = 8  # One row that does not fit may be long. After several, the input is full.
 
@@ -57,8 +57,10 @@ def spell_facts(speller: Speller, pair: Pair) -> Source:
         for marker, text in zip(MARKERS, fact, strict=True):
             if text and fact.attribute:  # A source text stands alone.
                 ids.append(speller.vocabulary.id_of(marker))
-            ids += speller.encode(text)
-    return Source([Segment([*ids, END_ID])])
+            ids += speller.encode(text) if ids else speller.vocabulary.encode_first(text)
+    if not (ids := [*ids, *speller.vocabulary.closing]):
+        raise DataError(f"{pair.origin}: the model's vocabulary leaves nothing of the input.")
+    return Source([Segment(ids)])
 
 
 def facts_in(source: Iterable[int], vocabulary: Vocabulary) -> tuple[Fact, ...]:
@@ -86,7 +88,7 @@ class _Cells:
         first, last = self._around(speller, "table")
         head = [Segment([*speller.vocabulary.opening])]
         head += [*(self._title(speller, cell) for cell in table.titles), first]
-        tail = [last, Segment([END_ID])]
+        tail = [last, Segment([*speller.vocabulary.closing])]
         room, given = speller.max_input_tokens - _length(head + tail), dict[int, list[Segment]]()
         left_out, misfits, named = len(table.rows), 0, _named_rows(table, pair.prefix)
         for row in chain(named, (row for row in table.rows if row not in named)):

@@ -45,6 +45,11 @@ class Metric(ABC):
     @abstractmethod
     def statistics(self, outputs: Sequence[str], examples: Sequence[Example]) -> Rows: ...
 
+    def statistics_of_all(
+        self, systems: Sequence[Sequence[str]], examples: Sequence[Example]
+    ) -> list[Rows]:
+        return [self.statistics(outputs, examples) for outputs in systems]
+
     @abstractmethod
     def reduce(self, totals: Totals) -> float: ...
 

@@ -9,8 +9,9 @@ from typing import Protocol
 from verbalize.errors import DataError
 from verbalize.metrics.output_tables import output_name, outputs_in_table
 from verbalize.records.columns import Columns
+from verbalize.records.delimited import has_tabs
 from verbalize.records.examples import Example
-from verbalize.records.files import read_text
+from verbalize.records.files import format_of, read_text
 from verbalize.records.json_files import json_values
 from verbalize.records.reading import Data, read
 
@@ -22,12 +23,19 @@ class HasText(Protocol):
     def text(self) -> str: ...
 
 
+class Reranked(str):
+    """A text that remembers the judge which chose it."""
+
+    reranked_by: str
+
+
 Outputs = str | os.PathLike[str] | Iterable[str | HasText | Mapping[str, object]]
 
 
 def read_examples(data: Data, columns: Columns) -> list[Example]:
     """Any DATA, or a text file of references alone."""
-    if isinstance(data, str | os.PathLike) and Path(data).suffix.lower() == ".txt":
+    is_text = isinstance(data, str | os.PathLike) and format_of(Path(data)) == ".txt"
+    if isinstance(data, str | os.PathLike) and is_text and not has_tabs(read_text(Path(data))):
         examples = _bare_references(Path(data))
     else:
         dataset = read(data, columns)
@@ -80,11 +88,12 @@ def _in_lines(path: Path) -> list[str]:
     outputs = []
     for line, value in json_values(text, path):
         for item in value if isinstance(value, list) else [value]:
+            judge = _field(item, "reranked_by")
             if isinstance(item, dict):
                 item = item[output_name(item, f"{path}, line {line}", also=("text",))]
             if not isinstance(item, str):
                 raise DataError(f"{path}, line {line}: an output is a text, not {item!r:.60}.")
-            outputs.append(item)
+            outputs.append(_chosen_by(judge, item))
     return outputs
 
 
@@ -96,10 +105,23 @@ def _is_object(line: str) -> bool:
 
 
 def _text_of(output: object) -> str:
-    text = output.get("text") if isinstance(output, Mapping) else getattr(output, "text", output)
+    text = output if isinstance(output, str) else _field(output, "text")
     if not isinstance(text, str):
         raise DataError(f"An output is a text, or has one under 'text'. {output!r:.60} is neither.")
-    return text.encode(errors="replace").decode()  # Half of a surrogate pair cannot be tokenised.
+    whole = text.encode(errors="replace").decode()  # Half of a surrogate pair cannot be tokenised.
+    return _chosen_by(_field(output, "reranked_by"), whole)
+
+
+def _field(output: object, name: str) -> object:
+    return output.get(name) if isinstance(output, Mapping) else getattr(output, name, None)
+
+
+def _chosen_by(judge: object, text: str) -> str:
+    if not isinstance(judge, str):
+        return text
+    marked = Reranked(text)
+    marked.reranked_by = judge
+    return marked
 
 
 def _check_length(text: str, what: str) -> None:

@@ -7,11 +7,12 @@ from typing import Any, NamedTuple
 
 from text_unidecode import unidecode
 
-from verbalize.metrics import writing
+from verbalize.metrics import premises, writing
 from verbalize.metrics.cider import Cider
 from verbalize.metrics.faithfulness import Missing, Unsupported, UnsupportedNumbers
 from verbalize.metrics.learned.bertscore import BertScore
 from verbalize.metrics.learned.bleurt import Bleurt
+from verbalize.metrics.learned.entailed import Entailed, EntailmentProbability
 from verbalize.metrics.learned.sbert import SentenceBert
 from verbalize.metrics.meteor import Meteor
 from verbalize.metrics.metric import Metric
@@ -53,7 +54,21 @@ METRICS: dict[str, type[Metric]] = {
     "em": writing.ExactMatch,
     "characters_saved": writing.CharactersSaved,
     "leading_characters_saved": writing.LeadingCharactersSaved,
+    "entailed": Entailed,
+    "entailment_probability": EntailmentProbability,
+    "copies": premises.Copies,
+    "novel_words": premises.NovelWords,
+    "words": premises.Words,
+    "distinct": premises.Distinct,
 }
+SIMILARITIES = "bleu", "meteor", "ter", "rouge1", "rouge2", "rougeL", "bertscore", "sbert"
+VS_PREMISE = {f"{name}_vs_premise": name for name in (*SIMILARITIES, "sentence_bleu", "chrf")}
+"""These have the premise as their one reference, and the options of the metric that they name."""
+METRICS |= {
+    name: type(name, (METRICS[own],), {"label": f"{METRICS[own].label} vs premise"})
+    for name, own in VS_PREMISE.items()
+}
+TRIVIALITY = "copies", "novel_words", "words", "distinct"
 FAULT_RATES = "unsupported", "missing"
 
 
@@ -81,7 +96,10 @@ class ScoringProtocol:
 
     def preparation_for(self, metric: str) -> Preparation:
         usual = Preparation() if METRICS[metric].reads_as_written else self.preparation
-        return self.exceptions.get(metric, usual)
+        output, prepare = own = self.exceptions.get(metric, usual)
+        if metric in VS_PREMISE:
+            return Preparation(output, lambda e: prepare(premises.with_premise_as_reference(e)))
+        return own
 
 
 def _lower_and_split(text: str) -> str:
@@ -164,6 +182,11 @@ PROTOCOLS = {
             *("em1", "em2", "em3", "characters_saved", "leading_characters_saved"),
         ),
         {"bertscore.rescale": True},
+    ),
+    # GPT writes in lower case, so all systems are read in it.
+    "entailment": ScoringProtocol(
+        ("entailed", *TRIVIALITY, "bleu", "bleu_vs_premise"),
+        preparation=Preparation(str.lower, lambda e: _normalized(e, e.references, str.lower)),
     ),
     "totto": ScoringProtocol(
         ("bleu", *_PARENTS),

@@ -13,8 +13,9 @@ import numpy as np
 
 import verbalize
 from verbalize.errors import SettingError, choose
+from verbalize.metrics.learned.entailed import Entailed
 from verbalize.metrics.metric import Metric, Rows, UnavailableError
-from verbalize.metrics.protocols import METRICS, PROTOCOLS, Preparation
+from verbalize.metrics.protocols import METRICS, PROTOCOLS, VS_PREMISE, Preparation
 from verbalize.records.examples import Example
 
 log = logging.getLogger(__name__)
@@ -89,41 +90,71 @@ class Scorer:
                 raise SettingError(f"Unknown option '{key}'. Those of {name} are: {listing}.")
             settings[_known(name)][option] = _plain(value)
         names = map(_known, listed or self._rules.metrics)
+        kin = VS_PREMISE | {"entailment_probability": "entailed"}
+        settings |= {name: settings[other] | settings[name] for name, other in kin.items()}
         configured = {name: _configured(name, own) for name, own in settings.items()}
         self.metrics = {name: configured[name] for name in names}
         self._reported: set[str] = set()
+        self._partial: set[str] = set()
+        """The metrics whose judge has reranked some of the texts."""
 
     def measure(self, outputs: Sequence[str], examples: Sequence[Example]) -> Measurement:
         """A metric that cannot be computed is left out, unless none can."""
+        return self.measure_all([outputs], examples)[0]
+
+    def measure_all(
+        self, systems: Sequence[Sequence[str]], examples: Sequence[Example]
+    ) -> list[Measurement]:
+        """Of several systems' outputs for the same inputs."""
+        judges = {getattr(text, "reranked_by", None) for own in systems for text in own}
         if any(example.prefix for example in examples):
-            outputs, examples = _continuations(outputs, examples)
+            cut = [_continuations(outputs, examples) for outputs in systems]
+            systems, examples = [each.outputs for each in cut], cut[0].examples
 
         @cache
-        def prepared(how: Preparation) -> Texts:
-            return Texts(list(map(how.output, outputs)), list(map(how.example, examples)))
+        def prepared(how: Preparation) -> list[Texts]:
+            own = list(map(how.example, examples))
+            return [Texts(list(map(how.output, outputs)), own) for outputs in systems]
 
-        texts = {name: prepared(self._rules.preparation_for(name)) for name in self.metrics}
-        rows, unavailable = {}, {}
+        texts, rows, unavailable = {}, {}, {}
         for name, metric in self.metrics.items():
             try:
+                texts[name] = own = prepared(self._rules.preparation_for(name))
                 metric.check()
-                rows[name] = metric.statistics(*texts[name])
+                rows[name] = metric.statistics_of_all([t.outputs for t in own], own[0].examples)
             except UnavailableError as error:
                 unavailable[name] = f"{metric.label} is not available. {error}"
+            if isinstance(metric, Entailed) and metric.is_among(judges):
+                self._partial.add(name)
+                self._warn(f"{metric.model} reranked texts that it now judges. That flatters them.")
         if not rows:
             raise UnavailableError("\n".join(unavailable.values()))
-        for name in unavailable.keys() - self._reported:
-            log.warning("%s", unavailable[name])
-            self._reported.add(name)
-        return Measurement(self.metrics, texts, rows, unavailable)
+        for reason in unavailable.values():
+            self._warn(reason)
+        return [
+            Measurement(
+                self.metrics,
+                {name: texts[name][system] for name in rows},
+                {name: own[system] for name, own in rows.items()},
+                unavailable,
+            )
+            for system in range(len(systems))
+        ]
+
+    def _warn(self, message: str) -> None:
+        if message not in self._reported:
+            log.warning("%s", message)
+            self._reported.add(message)
 
     def signatures(self, measured: Measurement) -> dict[str, str]:
-        def signature(metric: Metric, examples: Sequence[Example]) -> str:
+        def signature(name: str, examples: Sequence[Example]) -> str:
             counts = {len(example.references) for example in examples}
             first = f"protocol:{self.protocol}|nrefs:{counts.pop() if len(counts) == 1 else 'var'}"
-            return f"{first}|{metric.signature(examples)}|verbalize:{verbalize.__version__}"
+            first += "|reranked-by-this-judge:yes" * (name in self._partial)
+            own = self.metrics[name].signature(examples)
+            return f"{first}|{own}|verbalize:{verbalize.__version__}"
 
-        return {n: signature(self.metrics[n], measured.texts[n].examples) for n in measured.rows}
+        return {n: signature(n, measured.texts[n].examples) for n in measured.rows}
 
 
 def _continuations(outputs: Sequence[str], examples: Sequence[Example]) -> Texts:

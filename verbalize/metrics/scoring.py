@@ -171,7 +171,7 @@ def _analyse(
     asked = [by] if isinstance(by, str) else by
     names += (SUBSET if name.lower() == SUBSET else name for name in asked)
     groupings = {name: groups_by(name, examples) for name in names}
-    measured = [scorer.measure(each, examples) for each in texts.values()]
+    measured = scorer.measure_all(list(texts.values()), examples)
     unavailable = {name: why for each in measured for name, why in each.unavailable.items()}
     signatures = {n: s for n, s in scorer.signatures(measured[0]).items() if n not in unavailable}
     sizes = [len(examples), *(len(p) for groups in groupings.values() for p in groups.values())]

@@ -2,14 +2,17 @@
 
 import os
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 
 from verbalize.errors import ModelError, choose
 from verbalize.models.hugging_face_export import export_folder
 from verbalize.models.loading import load_model
 from verbalize.models.model import Model
+from verbalize.models.scratch import starting_model
 from verbalize.models.t5x_checkpoints import export_checkpoint
 from verbalize.records.files import staged
+from verbalize.records.reading import Data, read
 
 FORMATS: dict[str, Callable[[Model, Path], None]] = {
     "huggingface": export_folder,
@@ -18,15 +21,28 @@ FORMATS: dict[str, Callable[[Model, Path], None]] = {
 
 
 def export(
-    model: str | os.PathLike[str], out: str | os.PathLike[str], format: str = "huggingface"
+    model: str | os.PathLike[str],
+    out: str | os.PathLike[str],
+    format: str = "huggingface",
+    *,
+    data: Data | None = None,
 ) -> Path:
-    """Writes `model` into the new folder `out`, which appears whole or not at all."""
+    """Writes `model` into the new folder `out`, which appears whole or not at all.
+
+    With training `data`, it may be a new one, and it keeps the roles of the data's columns.
+    """
     write, folder = choose("format", format, FORMATS), Path(out)
     if folder.is_file() or any(folder.glob("*")):
         raise ModelError(f"{folder} exists and is not an empty folder. Choose a new --out.")
     if folder.resolve() == Path.cwd():
         raise ModelError("An export cannot replace the working folder. Choose a new --out.")
-    loaded = load_model(model)
+    loaded = load_model(model) if data is None else _for_data(os.fspath(model), data)
     with staged(folder) as partial:
         write(loaded, partial)
     return folder
+
+
+def _for_data(name: str, data: Data) -> Model:
+    examples, columns = read(data, split="train")
+    model = starting_model(name, examples)
+    return replace(model, usage=replace(model.usage, columns=columns))

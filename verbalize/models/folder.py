@@ -10,7 +10,7 @@ from flax.traverse_util import flatten_dict, unflatten_dict
 from safetensors.numpy import save
 
 from verbalize.errors import ModelError
-from verbalize.flax_models.networks import CONFIGS
+from verbalize.flax_models.networks import CONFIGS, name_of
 from verbalize.models.atomic import write_atomically
 from verbalize.models.locating import MANIFEST, read_vocabulary
 from verbalize.models.model import Model, Usage
@@ -39,7 +39,7 @@ def save_model(model: Model, folder: Path) -> None:
     write_atomically(folder / WEIGHTS, save(tensors))
     write_atomically(folder / model.vocabulary.file_name, model.vocabulary.serialized)
     # Last, since it is what makes the folder a model.
-    network = next(name for name, kind in CONFIGS.items() if type(model.config) is kind)
+    network = name_of(model.config)
     write_json(
         folder / MANIFEST, _Manifest(FORMAT_VERSION, network, asdict(model.config), model.usage)
     )

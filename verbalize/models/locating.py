@@ -10,6 +10,7 @@ from typing import Any
 from google.protobuf.message import DecodeError
 
 from verbalize.errors import ModelError
+from verbalize.text.byte_pairs import Gpt2Pairs, GptPairs
 from verbalize.text.sentence_pieces import SentencePieces
 from verbalize.text.vocabulary import Vocabulary
 from verbalize.text.word_pieces import WordPieces
@@ -17,6 +18,15 @@ from verbalize.text.word_pieces import WordPieces
 MANIFEST, CONFIG = "verbalize.json", "config.json"
 T5X_STATE = "state"
 SAFETENSORS, MSGPACK = "model*.safetensors", "flax_model*.msgpack"
+NEW = "new:"
+"""Begins the name of a model that has no files."""
+_VOCABULARIES: dict[str, type[Vocabulary]] = {
+    "bert": WordPieces,
+    "bert2bert": WordPieces,
+    "gpt": GptPairs,
+    "openai-gpt": GptPairs,
+    "gpt2": Gpt2Pairs,
+}
 
 
 def fetch(name: str | os.PathLike[str], files: list[str], *, weights: bool) -> Path:
@@ -35,6 +45,11 @@ def fetch(name: str | os.PathLike[str], files: list[str], *, weights: bool) -> P
 
 def locate(name: str | os.PathLike[str], *, weights: bool = True) -> Path:
     """The folder of a model that generates."""
+    if os.fspath(name).startswith(NEW):
+        raise ModelError(
+            f"{name} has no vocabulary before it is given data. Train it, or for T5X run: "
+            f"verbalize export {name} --data DATA --format t5x --out DIR"
+        )
     kind = _vocabulary_kind(fetch(name, [CONFIG], weights=False))
     folder = fetch(name, [CONFIG, kind.file_name], weights=weights)
     if not any((folder / name).exists() for name in (MANIFEST, CONFIG, T5X_STATE)):
@@ -56,17 +71,16 @@ def read_settings(path: Path) -> Any:
         raise ModelError(f"{path} is not valid JSON: {error}.") from None
 
 
-def holds_bert(folder: Path) -> bool:
+def kind_of(folder: Path) -> str:
+    """The network's name here or in transformers."""
     described = (read_settings(p) for p in (folder / MANIFEST, folder / CONFIG) if p.exists())
     settings: Any = next(described, {})
-    return isinstance(settings, dict) and settings.get("network", settings.get("model_type")) in (
-        "bert",
-        "bert2bert",
-    )
+    settings = settings if isinstance(settings, dict) else {}
+    return str(settings.get("network", settings.get("model_type", "t5")))
 
 
-def _vocabulary_kind(folder: Path) -> type[SentencePieces | WordPieces]:
-    return WordPieces if holds_bert(folder) else SentencePieces
+def _vocabulary_kind(folder: Path) -> type[Vocabulary]:
+    return _VOCABULARIES.get(kind_of(folder), SentencePieces)
 
 
 def read_vocabulary(folder: Path) -> Vocabulary:
@@ -74,7 +88,7 @@ def read_vocabulary(folder: Path) -> Vocabulary:
     if not (path := folder / kind.file_name).exists():
         raise ModelError(f"{folder} has no {path.name}. Copy it from the original model.")
     try:
-        is_adapted = kind is WordPieces or (folder / MANIFEST).exists()
+        is_adapted = kind is not SentencePieces or (folder / MANIFEST).exists()
         return (kind if is_adapted else SentencePieces.lossless)(path.read_bytes())
     except (DecodeError, RuntimeError, ValueError):
         raise ModelError(f"{path} is damaged. Copy or download it again.") from None

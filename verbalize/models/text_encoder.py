@@ -13,8 +13,9 @@ from tokenizers import Tokenizer, pre_tokenizers
 
 from verbalize import machine
 from verbalize.flax_models.attention import same_segment, visibility_bias
-from verbalize.flax_models.bert import BertConfig, BertEmbedder, BertLayer
+from verbalize.flax_models.bert import BertConfig, BertEmbedder
 from verbalize.flax_models.dropout import NO_DROPOUT
+from verbalize.flax_models.post_norm import EncoderLayer
 from verbalize.models.model import Params
 
 _SHORT_ROW, _BATCH_TOKENS = 128, 2048
@@ -134,4 +135,4 @@ def _embed(config: BertConfig, params: Params, *ids: np.ndarray) -> Any:
 def _transform(config: BertConfig, params: Params, x: jax.Array, segments: jax.Array) -> Any:
     """All layers are alike, so one compiled layer serves a network of any depth."""
     bias = visibility_bias(same_segment(segments, segments))
-    return BertLayer(config).apply({"params": params}, x, bias, NO_DROPOUT)
+    return EncoderLayer(config).apply({"params": params}, x, bias, NO_DROPOUT)

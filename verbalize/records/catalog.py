@@ -5,7 +5,7 @@ import shutil
 import tempfile
 import urllib.request
 import zipfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from http.client import HTTPException
 from pathlib import Path
@@ -14,11 +14,13 @@ from platformdirs import user_cache_path
 
 from verbalize.errors import DataError
 from verbalize.progress import progress_bar
+from verbalize.records.entailment import Labelled, pooled_split
 from verbalize.records.examples import Example, fingerprint
 
 DATA_VARIABLE = "VERBALIZE_DATA"
 _WEBNLG = "https://gitlab.com/shimorina/webnlg-dataset/-/archive/master/webnlg-dataset-master.zip"
 _TOTTO = "https://storage.googleapis.com/totto-public/totto_data.zip"
+_SNLI = "https://nlp.stanford.edu/projects/snli/snli_1.0.zip"
 _GITHUB = "https://github.com/{}/archive/HEAD.zip"
 
 
@@ -32,6 +34,8 @@ class Release:
     """The number of inputs and the fingerprint of each split, if they are pinned."""
     in_archive: str | None = None
     """Where the archive has it, if not at `folder`."""
+    redivide: Callable[[Sequence[Labelled], str], list[Labelled]] | None = None
+    """Chooses a split from all its pairs, in place of the published one."""
 
     def locate(self) -> Path:
         """The folder under `VERBALIZE_DATA`, or else a downloaded copy."""
@@ -74,9 +78,9 @@ class Release:
                     )
                 with zipfile.ZipFile(archive) as members:
                     members.extractall(scratch)
-                shutil.move(
-                    next(Path(scratch).glob(f"*/{self.in_archive or self.folder}/")), destination
-                )
+                # Not __MACOSX, which SNLI's archive has beside its top folder.
+                found = Path(scratch).glob(f"[!_]*/{self.in_archive or self.folder}/")
+                shutil.move(next(found), destination)
             except (OSError, HTTPException, zipfile.BadZipFile, StopIteration) as error:
                 raise DataError(
                     f"Could not get {self.folder} from {self.url}: {error!r}. Download it "
@@ -111,4 +115,6 @@ RELEASES = {
         _GITHUB.format("wenhuchen/Table-Fact-Checking"), "", "tabfact", in_archive="."
     ),
     "fetaqa": Release(_GITHUB.format("Yale-LILY/FeTaQA"), "", "fetaqa", in_archive="data"),
+    "snli": Release(_SNLI, "", "snli", in_archive="."),
+    "snli-pooled": Release(_SNLI, "", "snli", in_archive=".", redivide=pooled_split),
 }

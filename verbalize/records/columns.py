@@ -142,6 +142,11 @@ def _settle(
     source = spell(asked.input) if asked.input and find(asked.input) else trained.input
     if source and source not in present and present != [""]:
         raise DataError(f"{where} has no column '{source}' of source text. Name it with --input.")
+    if present == [""] and trained.facts and not source:
+        raise DataError(
+            f"{where} holds bare texts, but the model reads the columns "
+            f"{', '.join(trained.facts)}. If it is a table, save it as .csv."
+        )
     free = [name for name in present if name != source and name not in ignore]
     if asked.target and find(asked.target):
         target: str | None = spell(asked.target)

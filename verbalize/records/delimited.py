@@ -39,13 +39,29 @@ class _Row(NamedTuple):
 
 
 def read_delimited(path: Path) -> list[Record]:
-    _, rows = _titles_and_rows(path)
+    return records_in(read_text(path), path)
+
+
+def read_plain_text(path: Path) -> list[Record]:
+    """A table if its first line has tabs, and otherwise a source text on each line."""
+    if has_tabs(text := read_text(path)):
+        return records_in(text, path)
+    lines = enumerate(io.StringIO(text, newline=None), start=1)
+    return [Record(f"{path}, line {n}", [("", line)]) for n, line in lines if line.strip()]
+
+
+def has_tabs(text: str) -> bool:
+    return "\t" in text.lstrip().partition("\n")[0].strip()
+
+
+def records_in(text: str, path: Path) -> list[Record]:
+    _, rows = _titles_and_rows(text, path)
     return _records(path, rows) if rows else []
 
 
 def read_grid(path: Path) -> tuple[list[str], list[list[str]]]:
     """The titles, and the header with the rows below it. A column may have no name."""
-    titles, rows = _titles_and_rows(path)
+    titles, rows = _titles_and_rows(read_text(path), path)
     grid = [row.cells for row in _checked(path, rows)] if rows else []
     # A first column without a name may hold years. Only a plain count is row numbers.
     counts = ([""] + [str(first + n) for n in range(len(grid) - 1)] for first in (0, 1))
@@ -53,8 +69,7 @@ def read_grid(path: Path) -> tuple[list[str], list[list[str]]]:
     return [", ".join(filter(None, title.cells)) for title in titles], grid
 
 
-def _titles_and_rows(path: Path) -> tuple[list[_Row], list[_Row]]:
-    text = read_text(path)
+def _titles_and_rows(text: str, path: Path) -> tuple[list[_Row], list[_Row]]:
     separator = max(_SEPARATORS, key=lambda separator: _regularity(text, separator))
     if column_key(text.lstrip().partition("\n")[0].strip('"\r')) in (TRIPLES_COLUMN, *SLOT_COLUMNS):
         separator = "\t"  # The only column, so bars and commas are text.

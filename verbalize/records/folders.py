@@ -7,6 +7,7 @@ from pathlib import Path
 
 from verbalize.errors import DataError
 from verbalize.records.examples import in_words
+from verbalize.records.files import format_of
 from verbalize.records.twt import twt_files
 from verbalize.records.webnlg import TEST_FILES
 
@@ -21,13 +22,15 @@ SPLITS = {
 
 class Folder:
     def __init__(self, path: Path, suffixes: set[str]) -> None:
-        files = twt_files(
+        found = [
             file
             for file in sorted(path.rglob("*"))
-            if file.suffix.lower() in suffixes
+            if format_of(file) in suffixes
             and file.is_file()
             and not any(part.startswith(".") for part in file.relative_to(path).parts)
-        )
+        ]
+        # Beside other data, text files are notes or, as in SNLI, the same data again.
+        files = twt_files([file for file in found if format_of(file) != ".txt"] or found)
         names = [_words(file.relative_to(path).with_suffix("")) for file in files]
         # What all names begin with tells nothing, as in blood_test_train and blood_test_dev.
         shared = _shared_beginning(names) if len(names) > 1 else 0

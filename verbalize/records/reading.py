@@ -3,14 +3,25 @@
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from verbalize.errors import DataError
 from verbalize.records.catalog import RELEASES
 from verbalize.records.columns import ANY_COLUMNS, Columns, to_examples
-from verbalize.records.delimited import read_delimited
+from verbalize.records.delimited import read_delimited, read_plain_text
+from verbalize.records.entailment import (
+    HYPOTHESIS,
+    PREMISE,
+    Labelled,
+    apart_from,
+    entailed_records,
+    labelled_in,
+    role_of,
+)
 from verbalize.records.examples import Example, Fact
+from verbalize.records.files import format_of
 from verbalize.records.folders import SPLITS, Folder
 from verbalize.records.json_files import item_of, read_json
 from verbalize.records.rows import Record, column_key, texts_in
@@ -24,6 +35,7 @@ Data = str | os.PathLike[str] | Iterable[Example | Mapping[str, Any] | str]
 READERS: dict[str, Callable[[Path], Sequence[Record | Example]]] = {
     ".csv": read_delimited,
     ".tsv": read_delimited,
+    ".txt": read_plain_text,
     ".json": read_json,
     ".jsonl": read_json,
     ".ndjson": read_json,
@@ -64,6 +76,43 @@ def read(
     >>> read([{"name": "Aromi", "rating": 4.5, "text": "Aromi scores 4.5."}]).examples[0].facts[1]
     Fact(subject='', attribute='rating', value='4.5')
     """
+    where, items = _items_in(data, split)
+    examples = [item for item in items if isinstance(item, Example)]
+    records = [item for item in items if isinstance(item, Record)]
+    if examples and records:
+        raise DataError(
+            f"{where} mixes WebNLG entries or tables with other records. Give one kind."
+        )
+    if examples and (columns.target or columns.input or columns.ignore):
+        raise DataError(f"{where} has no columns to name with --target, --input or --ignore.")
+    if examples:
+        return Dataset(examples, ANY_COLUMNS)
+    if _suits_pairs(columns) and (pairs := labelled_in(records)):
+        records = entailed_records(pairs, where)
+        columns = replace(columns, target=HYPOTHESIS, input=PREMISE)
+    elif trained.input == PREMISE and not columns.input:
+        names = (name for name, _ in records[0].cells if role_of(name) == PREMISE)
+        columns = replace(columns, input=next(names, None))
+    return Dataset(*to_examples(records, columns, trained, where))
+
+
+def read_labelled(data: Data, split: str = "test") -> list[Labelled]:
+    """All the distinct pairs that have a label, and not only those that are entailed."""
+    where, items = _items_in(data, split)
+    if not (pairs := {pair[:2]: pair for pair in labelled_in(items) if pair.label}):
+        raise DataError(f"{where} holds no labelled pairs. Give premise, hypothesis and label.")
+    return list(pairs.values())
+
+
+def _suits_pairs(asked: Columns) -> bool:
+    """Whoever names other roles, or ignores the labels, means ordinary records."""
+    roles = role_of(asked.input or PREMISE), role_of(asked.target or HYPOTHESIS)
+    ignored = [asked.ignore] if isinstance(asked.ignore, str) else asked.ignore
+    return roles == (PREMISE, HYPOTHESIS) and not any(map(role_of, ignored))
+
+
+def _items_in(data: Data, split: str) -> tuple[str, list[Record | Example]]:
+    """With the name that messages give them."""
     if isinstance(data, str | os.PathLike):
         where, items = os.fspath(data), _read_named(os.fspath(data), split)
     elif isinstance(data, Mapping | Example) or hasattr(data, "columns"):
@@ -77,17 +126,7 @@ def read(
         items = list(TableFiles().examples(items, Path()))
     if not items:
         raise DataError(f"{where} holds no records.")
-    examples = [item for item in items if isinstance(item, Example)]
-    records = [item for item in items if isinstance(item, Record)]
-    if examples and records:
-        raise DataError(
-            f"{where} mixes WebNLG entries or tables with other records. Give one kind."
-        )
-    if examples and (columns.target or columns.input or columns.ignore):
-        raise DataError(f"{where} has no columns to name with --target, --input or --ignore.")
-    if examples:
-        return Dataset(examples, ANY_COLUMNS)
-    return Dataset(*to_examples(records, columns, trained, where))
+    return where, items
 
 
 def splits_of(data: Data) -> list[str]:
@@ -117,6 +156,10 @@ def _read_named(name: str, split: str) -> list[Record | Example]:
     path = Path(name)
     if name in RELEASES and not path.exists():
         path = RELEASES[name].locate()
+        if redivide := RELEASES[name].redivide:
+            files = chain.from_iterable(map(Folder(path, set(READERS)).files_of, SPLITS))
+            pairs = labelled_in(_read_files(list(files)))
+            return [pair.record for pair in redivide(pairs, split)]
         items = _read_split(path, split)
         RELEASES[name].check(split, [item for item in items if isinstance(item, Example)], path)
         return items
@@ -135,7 +178,24 @@ def _read_named(name: str, split: str) -> list[Record | Example]:
 def _read_split(path: Path, split: str) -> list[Record | Example]:
     if is_tabfact(path):
         return [*read_tabfact(path, split)]
-    return _read_files(Folder(path, set(READERS)).files_of(split))
+    folder = Folder(path, set(READERS))
+    items, later = (
+        _read_files(folder.files_of(split)),
+        list(SPLITS)[list(SPLITS).index(split) + 1 :],
+    )
+    if not (later and (pairs := _pairs_if_valid(items))):
+        return items
+    # A premise that two splits have stays only in the later one.
+    held_out = (_pairs_if_valid(_read_files(folder.splits.get(each, []))) for each in later)
+    return [pair.record for pair in apart_from(pairs, chain.from_iterable(held_out))]
+
+
+def _pairs_if_valid(items: Sequence[Record | Example]) -> list[Labelled]:
+    """Wrong labels are an error only once it is known that they are wanted."""
+    try:
+        return labelled_in(items)
+    except DataError:
+        return []
 
 
 def _read_files(paths: Sequence[Path]) -> list[Record | Example]:
@@ -157,10 +217,10 @@ def _items_by_file(paths: Sequence[Path]) -> Iterator[tuple[Path, list[Record | 
     """Without the files that others name as their tables, which need not be valid as records."""
     tables, found = TableFiles(), dict[Path, list[Record | Example] | DataError]()
     for path in paths:
-        if path.suffix.lower() not in READERS:
+        if format_of(path) not in READERS:
             raise DataError(f"{path}: save the data as one of {', '.join(READERS)}.")
         try:
-            found[path] = list(tables.examples(READERS[path.suffix.lower()](path), path.parent))
+            found[path] = list(tables.examples(READERS[format_of(path)](path), path.parent))
         except DataError as error:
             found[path] = error
     for path, items in found.items():

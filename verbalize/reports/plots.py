@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import matplotlib
+import numpy as np
 from matplotlib.figure import Figure
 
 _STYLE: Any = {
@@ -50,6 +51,43 @@ def histogram(values: Sequence[float], label: str) -> str:
         figure, (panel,) = _grid(1, 2.2)
         panel.hist(values, bins=40, color="C0")
         panel.set(xlabel=label, ylabel="inputs")
+        return _svg(figure)
+
+
+def profiles(lines: Mapping[str, Sequence[float]], kinds: Sequence[str]) -> str:
+    """A line over the kinds for each name. The others are compared with the first."""
+    with matplotlib.rc_context(_STYLE):
+        figure = Figure(figsize=(max(7, 3.5 + len(kinds)), 3), layout="constrained")
+        panel = figure.subplots()
+        for place, (name, values) in enumerate(lines.items()):
+            style: Any = {} if place else {"color": "black", "linewidth": 3}
+            panel.plot(values, marker="o", label=name, **style)
+        panel.set(ylim=(-0.02, 1.02), ylabel="normalised mean")
+        panel.set_xticks(range(len(kinds)), [_shortened(kind) for kind in kinds])
+        figure.legend(loc="outside right upper", frameon=False)
+        return _svg(figure)
+
+
+def distributions(panels: Mapping[str, Mapping[str, Sequence[int]]]) -> str:
+    """A panel for each title, with a bar for each group that is divided by score, from 1 up."""
+    with matplotlib.rc_context(_STYLE):
+        groups = list(next(iter(panels.values())))
+        figure, axes = _grid(len(panels), 1.3 + 0.28 * len(groups), sharey=True)
+        for panel, (title, counts) in zip(axes, panels.items(), strict=True):
+            table = np.array(list(counts.values()))
+            shares = 100 * table / table.sum(axis=1, keepdims=True).clip(min=1)
+            colours = matplotlib.colormaps["viridis"](np.linspace(0.1, 0.9, table.shape[1]))
+            for score, colour in enumerate(colours):
+                left, label = shares[:, :score].sum(axis=1), str(score + 1)
+                panel.barh(
+                    range(len(groups)), shares[:, score], left=left, color=colour, label=label
+                )
+            panel.set(
+                title=f"{_shortened(title)}, %", xlim=(0, 100), ylim=(len(groups) - 0.5, -0.5)
+            )
+            panel.set_yticks(range(len(groups)), [_shortened(name) for name in groups])
+            below = {"loc": "upper center", "bbox_to_anchor": (0.5, -0.18), "handlelength": 1}
+            panel.legend(ncols=len(colours), frameon=False, columnspacing=1, **below)
         return _svg(figure)
 
 

@@ -5,6 +5,7 @@ import logging
 import os
 import zlib
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import islice, product
 from pathlib import Path
 from typing import Any
 
@@ -12,22 +13,24 @@ import verbalize
 from verbalize.decoding.generator import load
 from verbalize.errors import DataError, SettingError, choose
 from verbalize.metrics.outputs import read_examples, texts_for
-from verbalize.metrics.scorer import Scorer, pooled
+from verbalize.metrics.scorer import Scorer
 from verbalize.models.atomic import write_atomically
 from verbalize.records.columns import ANY_COLUMNS
 from verbalize.records.examples import Example, fingerprint
 from verbalize.records.reading import has_split
+from verbalize.reports.findings import Findings
+from verbalize.studies.comparing import compared
+from verbalize.studies.entailment import ENTAILMENT
 from verbalize.studies.faithfulness import FAITHFULNESS
-from verbalize.studies.findings import Findings, write_findings
 from verbalize.studies.order import ORDER
-from verbalize.studies.study import Study
+from verbalize.studies.study import Material, Study
 from verbalize.studies.twt import TWT
 from verbalize.training.gin_files import read_recipe
 from verbalize.training.train import Trained, train
 
 log = logging.getLogger(__name__)
 
-STUDIES = {"order": ORDER, "faithfulness": FAITHFULNESS, "twt": TWT}
+STUDIES = {"order": ORDER, "faithfulness": FAITHFULNESS, "twt": TWT, "entailment": ENTAILMENT}
 
 
 def study(
@@ -47,24 +50,27 @@ def study(
         raise DataError(f"{data} has no test split. Give a folder with files named train and test.")
     on_budget = settings.get("minutes") or settings.get("steps")
     files = plan.budget_recipe if on_budget else plan.recipe
-    test = read_examples(data, ANY_COLUMNS)
-    texts: dict[str, list[list[str]]] = {condition: [] for condition in plan.conditions}
-    runs = {}
-    for seed in range(seeds):
-        for run, own in plan.runs.items():
-            log.info("Run %s, seed %d.", run, seed)
-            recipe = read_recipe(*files, bindings=bindings, **{**settings, **own, "seed": seed})
-            trained = runs[f"{run}-{seed}"] = train(data, folder / f"models/{run}-{seed}", recipe)
-            for condition, path in _written(plan, run, trained, test, folder, seed).items():
-                texts[condition].append(texts_for(test, path))
-    scorer = Scorer(
-        [name for each in plan.sections.values() for name in each.metrics], plan.protocol
-    )
-    measured = {name: [scorer.measure(own, test) for own in each] for name, each in texts.items()}
-    first = pooled(next(iter(measured.values())))
-    return write_findings(
-        plan, recipe.model, runs, measured, test, scorer.signatures(first), folder
-    )
+    test, runs = read_examples(data, ANY_COLUMNS), {}
+    material = Material(data, test, folder)
+    texts = {
+        name: [condition.run(material)] * seeds if callable(condition.run) else []
+        for name, condition in plan.conditions.items()
+    }
+    for seed, (run, own) in product(range(seeds), plan.runs.items()):
+        log.info("Run %s, seed %d.", run, seed)
+        own_files = (file.format(run=run) for file in files)
+        recipe = read_recipe(*own_files, bindings=bindings, **{**settings, **own, "seed": seed})
+        trained = runs[f"{run}-{seed}"] = train(data, folder / f"models/{run}-{seed}", recipe)
+        for condition, path in _written(plan, run, trained, test, folder, seed).items():
+            texts[condition].append(texts_for(test, path))
+    metrics = [name for section in plan.sections.values() for name in section.metrics]
+    scorer = Scorer(metrics, plan.protocol, plan.options)
+    found = iter(scorer.measure_all([each for own in texts.values() for each in own], test))
+    measured = {name: list(islice(found, seeds)) for name in texts}
+    signatures = scorer.signatures(next(iter(measured.values()))[0])
+    draft = compared(plan, recipe.model, runs, measured, test, signatures)
+    plan.append(draft, material, {name: own[0] for name, own in texts.items()})
+    return draft.publish(plan.title, folder)
 
 
 def _written(
@@ -84,6 +90,7 @@ def _written(
         if not path.exists():
             log.info("Generating for %s.", name)
             outputs = load(trained.folder).generate(test, **plan.conditions[name].generation)
-            lines = (json.dumps({"text": each.text}, ensure_ascii=False) for each in outputs)
+            kept = ({"text": each.text, "reranked_by": each.reranked_by} for each in outputs)
+            lines = (json.dumps(each, ensure_ascii=False) for each in kept)
             write_atomically(path, "\n".join([*lines, ""]).encode())
     return paths

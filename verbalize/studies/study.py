@@ -1,18 +1,27 @@
 """What a study is. A new one is an instance of these, named in `running.STUDIES`."""
 
-from collections.abc import Callable, Mapping
+import os
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from verbalize.records.examples import Example
+from verbalize.reports.findings import Draft
 
 Grouping = Callable[[Example], str]
 
 
+class Material(NamedTuple):
+    data: str | os.PathLike[str]
+    test: Sequence[Example]
+    folder: Path
+
+
 @dataclass(frozen=True)
 class Condition:
-    run: str
+    run: str | Callable[[Material], list[str]]
+    """The model that writes its texts, or a rule that needs none."""
     generation: Mapping[str, Any] = field(default_factory=dict)
     """Arguments of `Generator.generate`."""
     baseline: str | None = None
@@ -24,7 +33,9 @@ class Section:
     """One table of scores, one of paired tests, and a plot."""
 
     metrics: tuple[str, ...]
-    group_of: Grouping
+    group_of: Grouping = lambda example: "all"
+    without: tuple[str, ...] = ()
+    """The conditions for which its metrics mean nothing."""
 
 
 @dataclass(frozen=True)
@@ -33,7 +44,7 @@ class Study:
     data: Callable[[Path], str | Path]
     """Names a data set with training, dev and test splits, or builds one in the study's folder."""
     recipe: tuple[str, ...]
-    """The gin files of the paper's scale."""
+    """The gin files of the paper's scale. `{run}` in a name stands for the run's."""
     budget_recipe: tuple[str, ...]
     """Those for a limit of minutes or steps."""
     runs: Mapping[str, Mapping[str, Any]]
@@ -44,3 +55,8 @@ class Study:
     sections: Mapping[str, Section]
     published: Callable[[str, str, str, str], float | None] = lambda *place: None
     """The paper's figure for a base model, a condition, a group and a metric."""
+    options: Mapping[str, Any] = field(default_factory=dict)
+    """Those of its metrics."""
+    notes: tuple[str, ...] = ()
+    append: Callable[[Draft, Material, Mapping[str, Sequence[str]]], None] = lambda *given: None
+    """Adds to the report, given each condition's texts from the first seed."""

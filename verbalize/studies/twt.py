@@ -42,9 +42,7 @@ TWT = Study(
     conditions={name: Condition(name, _GREEDY, _COMPARED_WITH.get(name)) for name in _RUNS},
     protocol="twt",
     sections={
-        "scores": Section(
-            (*PROTOCOLS["twt"].metrics, "unsupported", "bertscore", "bleurt"), lambda example: "all"
-        ),
+        "scores": Section((*PROTOCOLS["twt"].metrics, "unsupported", "bertscore", "bleurt")),
         "by-source": Section(("fact_coverage",), lambda example: example.tags.get("source", "all")),
     },
 )

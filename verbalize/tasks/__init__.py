@@ -1,4 +1,4 @@
-"""SeqIO tasks, and the model that T5X drives. Importing this registers WebNLG and TWT."""
+"""SeqIO tasks, and the model that T5X drives. Importing this registers our own tasks."""
 
 from importlib.util import find_spec
 
@@ -9,9 +9,11 @@ if find_spec("seqio") is None:
 
 from verbalize.tasks.preprocessors import shuffle_facts, shuffle_facts_each_epoch, tokenize
 from verbalize.tasks.registry import (
+    SNLI_TASK,
     TWT_MIXTURES,
     WEBNLG_TASKS,
     register,
+    register_snli,
     register_tables,
     register_twt,
 )
@@ -36,3 +38,5 @@ for _order, _name in WEBNLG_TASKS.items():
 
 for _input, _name in TWT_MIXTURES.items():
     register_twt(_name, _input)
+
+register_snli(SNLI_TASK)

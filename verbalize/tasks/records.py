@@ -12,7 +12,8 @@ import tensorflow_datasets as tfds
 from verbalize.errors import DataError, choose
 from verbalize.records.catalog import RELEASES
 from verbalize.records.columns import ANY_COLUMNS, Columns
-from verbalize.records.examples import Example
+from verbalize.records.entailment import ENTAILMENT, HYPOTHESIS, LABELS, PREMISE
+from verbalize.records.examples import Example, Fact
 from verbalize.records.reading import has_split, read
 from verbalize.records.webnlg import UNSEEN_IN_3, UNSEEN_IN_2017, entry_of
 from verbalize.training.corpus import Corpus
@@ -43,9 +44,9 @@ class Files:
 
     @property
     def test_splits(self) -> tuple[str, ...]:
-        if (self.test or self.data) in RELEASES:
+        if (name := self.test or self.data) in RELEASES and name.startswith("webnlg"):
             return _WEBNLG_TESTS
-        return ("test",) if self.test or has_split(self.data, "test") else ()
+        return ("test",) if self.test or name in RELEASES or has_split(name, "test") else ()
 
     @cached_property
     def corpus(self) -> Corpus:
@@ -61,18 +62,27 @@ class _Builder(NamedTuple):
     version: str
     test_split: str
     examples_of: Callable[[Iterable[Mapping[str, Any]], str], list[Example]]
+    test_splits: tuple[str, ...] = _WEBNLG_TESTS
+    columns: Columns = ANY_COLUMNS
+    """With a source text, an input of the dev or test split is not trained on."""
 
 
 class Tfds:
-    test_splits = _WEBNLG_TESTS
-
     def __init__(self, name: str) -> None:
         self._builder = choose("TFDS data set", name, _BUILDERS)
         self._name = f"{name}:{self._builder.version}"
 
+    @property
+    def test_splits(self) -> tuple[str, ...]:
+        return self._builder.test_splits
+
     @cached_property
     def corpus(self) -> Corpus:
-        return Corpus(self._examples("train"), self._examples("validation"), ANY_COLUMNS)
+        dev, columns = self._examples("validation"), self._builder.columns
+        held_out = {each.identity for each in dev + self.test_examples()} if columns.input else ()
+        return Corpus(
+            [e for e in self._examples("train") if e.identity not in held_out], dev, columns
+        )
 
     def test_examples(self) -> list[Example]:
         return self._examples(self._builder.test_split)
@@ -84,7 +94,7 @@ class Tfds:
         except Exception as error:  # It raises the errors of each library that it downloads with.
             raise DataError(
                 f"TensorFlow Datasets could not give {self._name}: {error!s:.300}. Set "
-                "TFDS_DATA_DIR to a folder with a prepared copy, or use webnlg-2017 or webnlg-3.0."
+                "TFDS_DATA_DIR to a folder with a prepared copy, or read the publisher's files."
             ) from None
         return self._builder.examples_of(dataset.as_numpy_iterator(), f"{self._name}, {split}")
 
@@ -113,6 +123,12 @@ def _of_gem(elements: Iterable[Mapping[str, Any]], origin: str) -> list[Example]
     return list(_merged(map(entry, in_order)))
 
 
+def _of_snli(elements: Iterable[Mapping[str, Any]], origin: str) -> list[Example]:
+    entailed = (each for each in elements if each["label"] == LABELS.index(ENTAILMENT))
+    pairs = sorted({(each[PREMISE].decode(), each[HYPOTHESIS].decode()) for each in entailed})
+    return list(_merged(Example((Fact("", "", given),), (text,), origin) for given, text in pairs))
+
+
 def _merged(examples: Iterable[Example]) -> Iterator[Example]:
     """Neighbours with the same facts and origin are one input."""
     for _, group in groupby(examples, key=lambda each: (each.facts, each.origin)):
@@ -127,4 +143,5 @@ def _decoded(texts: Iterable[bytes]) -> list[str]:
 _BUILDERS = {
     "web_nlg": _Builder("0.1.0", "test_all", _of_web_nlg),
     "gem/web_nlg_en": _Builder("1.1.0", "test", _of_gem),
+    "snli": _Builder("1.1.0", "test", _of_snli, ("test",), Columns(HYPOTHESIS, PREMISE)),
 }

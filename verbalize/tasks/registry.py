@@ -10,6 +10,7 @@ from typing import Any
 import seqio
 
 from verbalize.errors import SettingError, choose
+from verbalize.metrics.protocols import TRIVIALITY
 from verbalize.records.columns import ANY_COLUMNS, Columns
 from verbalize.tasks import preprocessors
 from verbalize.tasks.records import TFDS_PREFIX, Files, Records, Tfds
@@ -24,6 +25,7 @@ WEBNLG_TASKS = {
     "shuffled_each_epoch": "verbalize_webnlg_shuffled_each_epoch",
 }
 _T5 = "google-t5/t5-small"
+SNLI_TASK, _SNLI = "verbalize_snli_entailment", "snli"
 TWT_MIXTURES = {"cells": "verbalize_twt", "tagged_cells": "verbalize_twt_tagged"}
 
 
@@ -41,7 +43,7 @@ def register(
 ) -> Any:
     """Adds a task with the splits and tokens that `verbalize train` would use. Reads nothing yet.
 
-    `data` may also be `tfds:web_nlg` or `tfds:gem/web_nlg_en`.
+    `data` may also be `tfds:web_nlg`, `tfds:gem/web_nlg_en` or `tfds:snli`.
     `model` lends its vocabulary. All sizes of T5 and Flan-T5 have the same one.
     """
     cache, tokenize = seqio.CacheDatasetPlaceholder(), preprocessors.tokenize
@@ -98,24 +100,32 @@ def register_twt(name: str, input: str, model: str = _T5) -> None:
     seqio.MixtureRegistry.add(name, tasks, default_rate=1)
 
 
-def usual_task(order: str, input: str, model: str) -> str:
-    """The name of the task that has a recipe's ORDER and INPUT, and for TWT its vocabulary."""
-    if input not in TWT_MIXTURES:
-        return choose("order", order, WEBNLG_TASKS)
+def register_snli(name: str, model: str = _T5) -> None:
+    scores = metric_fn(("bleu", "bleu_vs_premise", *TRIVIALITY), "entailment")
+    register(name, _SNLI, model=model, metric_fns=[scores])
+
+
+def usual_task(order: str, input: str, model: str, data: str) -> str:
+    """The name of the task that has a recipe's T5X_DATA, INPUT and ORDER, and its vocabulary."""
+    add: Callable[..., Any]
+    if choose("T5X_DATA", data, {"webnlg-2017": False, _SNLI: True}):
+        name, add = SNLI_TASK, register_snli
+    elif input in TWT_MIXTURES:
+        name, add = TWT_MIXTURES[input], partial(register_twt, input=input)
+    else:
+        name, add = choose("order", order, WEBNLG_TASKS), partial(register, data=data, order=order)
     if LosslessVocabulary(model) == LosslessVocabulary(_T5):
-        return TWT_MIXTURES[input]
-    if (name := f"{TWT_MIXTURES[input]}_for_base_model") not in seqio.MixtureRegistry.names():
-        register_twt(name, input, model)
+        return name
+    known = *seqio.TaskRegistry.names(), *seqio.MixtureRegistry.names()
+    if (name := f"{name}_for_base_model") not in known:
+        add(name, model=model)
     return name
 
 
-def usual_lengths(input: str) -> dict[str, int]:
-    """TWT's, or WebNLG's longest."""
-    return (
-        {"inputs": 512, "targets": 256}
-        if input in TWT_MIXTURES
-        else {"inputs": 176, "targets": 128}
-    )
+def usual_lengths(input: str, data: str) -> dict[str, int]:
+    """TWT's, or what takes the longest of SNLI or WebNLG."""
+    lengths = (512, 256) if input in TWT_MIXTURES else (144, 96) if data == _SNLI else (176, 128)
+    return dict(zip(("inputs", "targets"), lengths, strict=True))
 
 
 def find_task(name: str, module: str | None = None) -> Any:

@@ -1,6 +1,6 @@
 """Our networks behind the interface that T5X drives. It imports nothing of T5X."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import jax
@@ -13,7 +13,7 @@ from verbalize.decoding.constraints import Alphabet, Writable
 from verbalize.decoding.engine import search_whole
 from verbalize.decoding.search import Constraint
 from verbalize.decoding.strategies import Beam
-from verbalize.errors import SettingError
+from verbalize.errors import SettingError, choose
 from verbalize.flax_models.dropout import NO_DROPOUT, Dropout
 from verbalize.flax_models.networks import network_of
 from verbalize.methods.features import Method
@@ -25,10 +25,24 @@ from verbalize.models.model import Params
 from verbalize.tasks.registry import find_task
 from verbalize.tasks.tables import MARKS, MarkingConverter
 from verbalize.tasks.vocabulary import LosslessVocabulary
-from verbalize.training.loss import Totals, summed_loss, token_losses
+from verbalize.training.loss import Objective, token_losses
+from verbalize.training.optimizers import OPTIMIZERS, Updates
 
 Batch = Mapping[str, Array]
 Losses = tuple[Float[Array, ""], dict[str, Any]]
+
+
+def optimizer_def(
+    name: str,
+    learning_rate: float,
+    warmup_steps: int,
+    adafactor: Callable[[], Any],
+    wrapper: Callable[[Any], Any],
+) -> Any:
+    """T5X's own Adafactor, or another of ours in its `wrapper` for Optax."""
+    choose("optimizer", name, OPTIMIZERS)
+    updates = Updates(name, learning_rate, warmup_steps)
+    return adafactor() if name == "adafactor" else wrapper(updates.optimizer())
 
 
 class T5XModel:
@@ -47,6 +61,8 @@ class T5XModel:
         input: str = FACTS,
         techniques: str | None = None,
         copy_loss: float = 0.4,
+        label_smoothing: float = 0.0,
+        source_loss: bool = False,
         task: str | None = None,
         task_module: str | None = None,
     ) -> None:
@@ -54,7 +70,9 @@ class T5XModel:
         base = with_method(load_model(base_model), method)
         self.module = network_of(base.config, machine.product_dtype(precision), remat=remat)
         self._marks = {name for each in method.techniques for name in TECHNIQUES[each].features}
-        self._copy_loss, self._vocabulary = copy_loss, base.vocabulary
+        self._objective = Objective(copy_loss, label_smoothing, source_loss)
+        self._objective.check(base.config)
+        self._vocabulary = base.vocabulary
         self.optimizer_def = optimizer_def
         self.input_vocabulary = self.output_vocabulary = LosslessVocabulary(base_model)
         self._dropout_rate, self._strategy = dropout_rate, Beam(beams)
@@ -84,8 +102,8 @@ class T5XModel:
         dropout = NO_DROPOUT
         if dropout_rng is not None:
             dropout = Dropout(jax.random.bits(dropout_rng, dtype=jnp.uint32), self._dropout_rate)
-        totals = Totals.of(batch := self._own(batch))
-        loss = summed_loss(self.module, params, batch, dropout, totals.copy_weight(self._copy_loss))
+        totals = self._objective.totals(batch := self._own(batch))
+        loss = self._objective.summed(self.module, params, batch, dropout, totals)
         return loss, {"loss": Average(total=loss, count=totals.tokens)}
 
     def eval_fn(self, params: Params, batch: Batch) -> Losses:

@@ -5,11 +5,13 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
+import numpy as np
 import seqio
 import tensorflow as tf
 import tensorflow_text
 
 from verbalize.models.locating import load_vocabulary
+from verbalize.text.sentence_pieces import SentencePieces
 from verbalize.text.vocabulary import END_ID, Vocabulary
 
 _load = cache(load_vocabulary)
@@ -55,10 +57,22 @@ class LosslessVocabulary(seqio.Vocabulary):  # type: ignore[misc]
         return self.lossless.decode(ids)
 
     def _encode_tf(self, s: Any) -> Any:
-        return self._tf_tokenizer().tokenize(s)
+        if isinstance(self.lossless, SentencePieces):
+            return self._tf_tokenizer().tokenize(s)
+        ids = tf.numpy_function(self._encode_bytes, [s], tf.int32, stateful=False)
+        return tf.ensure_shape(ids, [None])
 
     def _decode_tf(self, ids: Any) -> Any:
-        return self._tf_tokenizer().detokenize(tf.cast(ids, tf.int32))
+        if isinstance(self.lossless, SentencePieces):
+            return self._tf_tokenizer().detokenize(tf.cast(ids, tf.int32))
+        return tf.numpy_function(self._decode_rows, [ids], tf.string, stateful=False)
 
     def _tf_tokenizer(self) -> Any:
         return tensorflow_text.SentencepieceTokenizer(model=self.lossless.serialized)
+
+    def _encode_bytes(self, text: bytes) -> np.ndarray:
+        return np.array(self._encode(text.decode()), np.int32)
+
+    def _decode_rows(self, ids: np.ndarray) -> np.ndarray:
+        texts = [self._decode(ids[place]).encode() for place in np.ndindex(ids.shape[:-1])]
+        return np.array(texts, object).reshape(ids.shape[:-1])

@@ -1,12 +1,14 @@
 """A SentencePiece vocabulary in which every text survives encoding and decoding."""
 
+import io
+from collections.abc import Iterable
 from typing import TypeAlias
 
-from sentencepiece import SentencePieceProcessor
+from sentencepiece import SentencePieceProcessor, SentencePieceTrainer
 from sentencepiece.sentencepiece_model_pb2 import ModelProto
 
 from verbalize.errors import ModelError
-from verbalize.text.vocabulary import CONTROLS, Vocabulary
+from verbalize.text.vocabulary import CONTROLS, END_ID, PAD_ID, Vocabulary
 
 _Piece: TypeAlias = ModelProto.SentencePiece
 SPACE = "\N{LOWER ONE EIGHTH BLOCK}"  # How SentencePiece spells a space.
@@ -51,6 +53,29 @@ class SentencePieces(Vocabulary):
             if control not in known:
                 model.pieces.add(piece=control, type=_Piece.CONTROL)
         return cls(model.SerializeToString())
+
+    @classmethod
+    def trained(cls, texts: Iterable[str], size: int) -> "SentencePieces":
+        """At most `size` pieces, or one for each character, besides bytes and control tokens."""
+        written, texts = io.BytesIO(), list(texts)
+        characters = len(set("".join(texts)))
+        SentencePieceTrainer.train(
+            sentence_iterator=iter(texts),
+            model_writer=written,
+            model_type="bpe",
+            vocab_size=max(size, characters + 1) + 256 + 3,
+            hard_vocab_limit=False,
+            byte_fallback=True,
+            normalization_rule_name="identity",
+            max_sentence_length=2**20,
+            num_threads=1,  # So that a resumed run has the same one.
+            minloglevel=2,
+            pad_id=PAD_ID,
+            eos_id=END_ID,
+            unk_id=2,
+            bos_id=-1,
+        )
+        return cls.lossless(written.getvalue())
 
     def __len__(self) -> int:
         return len(self._processor)

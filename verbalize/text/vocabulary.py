@@ -9,10 +9,13 @@ from typing import ClassVar
 from verbalize.errors import DataError
 
 PAD_ID, END_ID = 0, 1
+MAX_BEGUN_BYTES = 24
 MARKERS = "<S>", "<P>", "<O>"
 _ELEMENTS = "meta", "table", "row", "cell", "col_header", "row_header"
 CONTROLS = (*MARKERS, *(f"<{slash}{name}>" for name in _ELEMENTS for slash in ("", "/")))
 
+STRAY_SPACE = re.compile(r" (?=[.,;:!?%)\]'’])|(?<=[(\[$£€]) |(?<=\w ['’]) |(?<=\d [.,:]) (?=\d)")
+"""Where every mark is a word of its own, the spaces around it are a guess."""
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
@@ -22,7 +25,8 @@ class Vocabulary(ABC):
     file_name: ClassVar[str]
     keeps_case: bool = True
     opening: tuple[int, ...] = ()
-    """The tokens with which the encoder's input begins."""
+    closing: tuple[int, ...] = (END_ID,)
+    """The tokens with which a source begins and ends."""
 
     def __init__(self, serialized: bytes) -> None:
         self.serialized = serialized
@@ -48,6 +52,21 @@ class Vocabulary(ABC):
         if _SURROGATE.search(text):
             raise DataError(f"{text!a:.60} is not valid Unicode. Give it as UTF-8.")
         return self._encode(text)
+
+    def encode_first(self, text: str) -> list[int]:
+        """For a text with which a source begins."""
+        return self.encode(text)
+
+    def unfinished(self, ids: list[int], *, after_space: bool) -> tuple[list[int], list[bytes]]:
+        """A prefix's whole words, and the pieces of what it has of the next, with its space."""
+        whole, begun = [*ids], [b" "] * after_space
+        while whole and not b"".join(begun).startswith(b" ") and self._may_begin(whole, begun):
+            begun.insert(0, self.spellings[whole.pop()])
+        return whole, begun
+
+    def _may_begin(self, whole: list[int], begun: list[bytes]) -> bool:
+        last = self.spellings[whole[-1]]
+        return bool(last) and len(b"".join([last, *begun])) <= MAX_BEGUN_BYTES
 
     def spelled(self, ids: Iterable[int]) -> bytes:
         return b"".join(self.spellings[i] for i in ids)

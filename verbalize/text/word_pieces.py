@@ -5,10 +5,20 @@ import re
 from tokenizers import Tokenizer, models
 
 from verbalize.errors import ModelError
-from verbalize.text.vocabulary import CONTROLS, END_ID, PAD_ID, Vocabulary
+from verbalize.text.vocabulary import CONTROLS, END_ID, PAD_ID, STRAY_SPACE, Vocabulary
 
 _SPECIAL = re.compile(r"\[\w+\]")
-_STRAY_SPACE = re.compile(r" (?=[.,;:!?%)\]'’])|(?<=[(\[$£€]) |(?<=\w ['’]) |(?<=\d [.,:]) (?=\d)")
+
+
+def tokenizer_in(serialized: bytes) -> Tokenizer:
+    try:
+        tokenizer = Tokenizer.from_buffer(serialized)
+    except Exception as error:  # It has no error class of its own.
+        raise ValueError(error) from None
+    tokenizer.no_padding()
+    tokenizer.no_truncation()
+    tokenizer.encode_special_tokens = True  # As the text that they are.
+    return tokenizer
 
 
 class WordPieces(Vocabulary):
@@ -18,13 +28,7 @@ class WordPieces(Vocabulary):
 
     def __init__(self, serialized: bytes) -> None:
         super().__init__(serialized)
-        try:
-            self._tokenizer = Tokenizer.from_buffer(serialized)
-        except Exception as error:  # It has no error class of its own.
-            raise ValueError(error) from None
-        self._tokenizer.no_padding()
-        self._tokenizer.no_truncation()
-        self._tokenizer.encode_special_tokens = True  # As the text that they are.
+        self._tokenizer = tokenizer_in(serialized)
         ids = self._tokenizer.get_vocab()
         unused = sorted(ids[piece] for piece in ids if piece.startswith("[unused"))[1:]
         is_bert = isinstance(self._tokenizer.model, models.WordPiece) and "[CLS]" in ids
@@ -43,8 +47,7 @@ class WordPieces(Vocabulary):
         return int(self._ids["[UNK]" if piece == "<unk>" else piece])
 
     def text_of(self, spelled: bytes) -> str:
-        """Every mark is a word of its own, so the spaces around it are a guess."""
-        return _STRAY_SPACE.sub("", super().text_of(spelled))
+        return STRAY_SPACE.sub("", super().text_of(spelled))
 
     def _encode(self, text: str) -> list[int]:
         ids = self._tokenizer.encode(text, add_special_tokens=False).ids

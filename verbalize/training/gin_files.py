@@ -16,6 +16,7 @@ from verbalize.training.recipe import Recipe, macro_of
 _PACKAGE = Path(__file__).parents[1]
 _SHIPPED = _PACKAGE / "gin"
 _MAX_INCLUDE_DEPTH = 16
+_FOR_T5X = "T5X_DATA"  # Here DATA is an argument.
 
 
 class _Macro(NamedTuple):
@@ -45,7 +46,8 @@ def read_recipe(
     macros.update(map(_binding, bindings))
     macros.update({macro_of(name): value for name, value in settings.items()})
     names = {macro_of(field.name): field.name for field in fields(Recipe)}
-    return Recipe(**{choose("setting", m, names): _resolve(m, macros) for m in macros})
+    own = (macro for macro in macros if macro != _FOR_T5X)
+    return Recipe(**{choose("setting", m, names): _resolve(m, macros) for m in own})
 
 
 def _find(name: Path, beside: Path) -> Path:

@@ -4,10 +4,12 @@ import math
 from dataclasses import dataclass, field
 
 from verbalize.metrics.protocols import METRICS
+from verbalize.models.locating import NEW
 from verbalize.training.recipe import Recipe
 from verbalize.training.stream import Cursor
 
-_DEFAULT_EXAMPLES, _LEAST_EPOCHS, _MOST_EPOCHS = 8000, 3, 20
+# Without a limit: so many examples, but at least and at most so many epochs.
+_FINE_TUNING, _FROM_SCRATCH = (8000, 3, 20), (100_000, 10, 300)
 
 
 @dataclass(frozen=True)
@@ -60,7 +62,8 @@ class History:
         """Of whichever limit is nearest. The run ends at 1."""
         epochs = recipe.epochs
         if not (epochs or recipe.steps or recipe.minutes or recipe.patience):
-            epochs = min(max(round(_DEFAULT_EXAMPLES / pairs), _LEAST_EPOCHS), _MOST_EPOCHS)
+            examples, least, most = _FROM_SCRATCH if recipe.model.startswith(NEW) else _FINE_TUNING
+            epochs = min(max(round(examples / pairs), least), most)
         # The time limit leaves room for the last evaluation, and never ends a run before step 1.
         seconds = self.seconds + self.evaluation_seconds if self.step else 0
         return max(

@@ -9,7 +9,8 @@ from verbalize.errors import DataError
 from verbalize.methods.features import Featurizer
 from verbalize.methods.order import ORDERS, usual_order
 from verbalize.methods.pairs import Chance, pair_of
-from verbalize.models.locating import load_vocabulary
+from verbalize.models.locating import NEW, load_vocabulary
+from verbalize.models.scratch import vocabulary_for
 from verbalize.records.columns import ANY_COLUMNS, Columns
 from verbalize.records.reading import Data, read
 from verbalize.training.corpus import Corpus, CorpusSource, corpus_of, dev_data
@@ -47,7 +48,11 @@ def inspect(
         data, dev = corpus.train, corpus.dev
         recipe = recipe.updated({"order": recipe.order or corpus.usual_order})
     dataset = read(data, columns, split="train")
-    vocabulary = load_vocabulary(recipe.model)
+    vocabulary = (
+        vocabulary_for(dataset.examples, recipe.vocabulary_size)
+        if recipe.model.startswith(NEW)
+        else load_vocabulary(recipe.model)
+    )
     method = recipe.method_for(dataset.examples)
     limited = Featurizer(vocabulary, recipe.max_input_tokens, recipe.max_target_tokens, method)
     pairs = [pair_of(each, text) for each in dataset.examples for text in each.references or ("",)]

@@ -40,6 +40,7 @@ class Job:
 
     @classmethod
     def prepare(cls, corpus: Corpus, base: Model, recipe: Recipe) -> "Job":
+        recipe = recipe.suited_to(base)
         options = options_in(filter(None, recipe.dev_options.split(",")))
         scorer = Scorer([recipe.dev_metric, "bleu", "chrf"], recipe.dev_protocol, options)
         scorer.metrics[recipe.dev_metric].check()

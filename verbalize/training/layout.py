@@ -22,6 +22,7 @@ from verbalize.training.recipe import Recipe
 
 _ROW_AXES = "data", "fsdp"
 _BYTES_PER_WEIGHT = 16  # The weight, its average, its gradient and their sum, in float32.
+_BYTES_OF_MOMENTS = 8
 _SHARE_FOR_WEIGHTS = 0.4  # The rest of a device's memory is left to activations.
 
 
@@ -40,6 +41,8 @@ class Layout:
     def over(cls, devices: Sequence[Any], config: Config, recipe: Recipe) -> "Layout":
         tensor = recipe.tensor_shards
         memory = (jax.local_devices()[0].memory_stats() or {}).get("bytes_limit", math.inf)
+        if recipe.updates_for(config).name == "adam":
+            memory *= _BYTES_PER_WEIGHT / (_BYTES_PER_WEIGHT + _BYTES_OF_MOMENTS)
         fsdp = recipe.fsdp_shards or fsdp_shards_for(config, len(devices), tensor, memory)
         for name, shards, sizes in [
             ("FSDP_SHARDS x TENSOR_SHARDS", fsdp * tensor, {"number of devices": len(devices)}),

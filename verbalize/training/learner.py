@@ -1,4 +1,4 @@
-"""A training step as one compiled program: accumulated gradients, Adafactor, averaging."""
+"""A training step as one compiled program: accumulated gradients, the update, averaging."""
 
 import math
 from collections.abc import Callable
@@ -8,7 +8,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import optax
-from flax.traverse_util import unflatten_dict
+from flax.traverse_util import flatten_dict, unflatten_dict
 from jax.sharding import NamedSharding
 from jaxtyping import Array, Float, Int, UInt32
 
@@ -21,9 +21,9 @@ from verbalize.methods.pairs import Chance
 from verbalize.models.model import Params
 from verbalize.models.tensors import shapes_of
 from verbalize.training.layout import Layout, placed
-from verbalize.training.loss import Totals, summed_loss
-from verbalize.training.packing import RowShape
+from verbalize.training.loss import Totals
 from verbalize.training.recipe import Recipe
+from verbalize.training.row_shape import RowShape
 from verbalize.training.stream import STEP_TOKENS
 
 _ACCELERATOR_TOKENS = 8192
@@ -57,7 +57,7 @@ class Learner:
         dtype, attend = machine.product_dtype(recipe.precision), ATTENTIONS[recipe.attention]
         self._network = network_of(layout.config, dtype, attend=attend, remat=recipe.remat)
         self._layout, self._recipe = layout, recipe
-        self._optimizer = optax.adafactor(recipe.learning_rate)
+        self._optimizer = recipe.updates_for(layout.config).optimizer()
 
         on_cpu = layout.mesh.devices.flat[0].platform == "cpu"
         tokens = recipe.microbatch_tokens or (STEP_TOKENS if on_cpu else _ACCELERATOR_TOKENS)
@@ -75,7 +75,10 @@ class Learner:
         def weights() -> Params:
             return jax.tree.map(placed, params, self._shardings.params)
 
-        own, begin = weights(), jax.jit(self._optimizer.init, out_shardings=self._layout.everywhere)
+        own, begin = (
+            weights(),
+            jax.jit(self._optimizer.init, out_shardings=self._shardings.optimizer),
+        )
         return State(own, begin(own), weights() if self._recipe.average_weights else None)
 
     def step(
@@ -112,18 +115,20 @@ class Learner:
             self._layout.of_weights(),
             unflatten_dict(shapes, sep="/"),
         )
-        # Adafactor keeps only a vector for each side of a matrix, so all devices hold all of it.
-        optimizer = jax.tree.map(
-            lambda like: like.update(sharding=self._layout.everywhere),
-            jax.eval_shape(self._optimizer.init, params),
-        )
+        by_path = flatten_dict(params)
+
+        def divided(path: tuple[Any, ...], like: jax.ShapeDtypeStruct) -> jax.ShapeDtypeStruct:
+            """Adam's moments are divided as their weights are. Adafactor's vectors are whole."""
+            own = by_path.get(tuple(each.key for each in path if hasattr(each, "key")))
+            is_alike = own is not None and own.shape == like.shape
+            return like.update(sharding=own.sharding if is_alike else self._layout.everywhere)
+
+        optimizer = jax.tree.map_with_path(divided, jax.eval_shape(self._optimizer.init, params))
         return State(params, optimizer, params if self._recipe.average_weights else None)
 
     def _updated(self, state: State, work: Work) -> tuple[State, Float[Array, ""]]:
-        totals = Totals.of(work.microbatches)
-        summed = self._summed_gradient(
-            state.params, work, totals.copy_weight(self._recipe.copy_loss)
-        )
+        totals = self._recipe.objective.totals(work.microbatches)
+        summed = self._summed_gradient(state.params, work, totals)
         loss, gradient = optax.tree.scale(1 / totals.tokens, summed)
         updates, optimizer = self._optimizer.update(gradient, state.optimizer, state.params)
         params, average = optax.apply_updates(state.params, updates), None
@@ -133,14 +138,14 @@ class Learner:
         return State(params, optimizer, average), loss
 
     def _summed_gradient(
-        self, params: Params, work: Work, copy_weight: Array
+        self, params: Params, work: Work, totals: Totals
     ) -> tuple[Float[Array, ""], Params]:
         def of_microbatch(index: Array | int) -> tuple[Array, Params]:
             batch = {name: array[index] for name, array in work.microbatches.items()}
             dropout = Dropout(work.seed, self._recipe.dropout_rate, index * self._height)
             with self._layout.applied():
-                return jax.value_and_grad(summed_loss, 1)(
-                    self._network, params, batch, dropout, copy_weight
+                return jax.value_and_grad(self._recipe.objective.summed, 1)(
+                    self._network, params, batch, dropout, totals
                 )
 
         if len(work.microbatches["decoder_loss_weights"]) == 1:

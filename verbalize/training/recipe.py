@@ -11,12 +11,19 @@ from msgspec import Meta
 
 from verbalize.errors import SettingError, choose
 from verbalize.flax_models.attention import ATTENTIONS
+from verbalize.flax_models.networks import Config
 from verbalize.methods.cuts import CUTS
 from verbalize.methods.features import PLAIN, Method
 from verbalize.methods.order import ORDERS
 from verbalize.methods.sources import FACTS
 from verbalize.metrics.protocols import METRICS, PROTOCOLS
+from verbalize.models.model import Model
+from verbalize.models.scratch import VOCABULARY_SIZE
 from verbalize.records.examples import Example
+from verbalize.training.loss import Objective
+from verbalize.training.optimizers import OPTIMIZERS, Updates
+
+_USUAL_LENGTH = 512
 
 Count = Annotated[int, Meta(ge=1, lt=2**31)]
 Length = Annotated[int, Meta(ge=2, le=4096)]
@@ -41,11 +48,16 @@ class Recipe:
     techniques: str | None = None
     copy_loss: Annotated[float, Meta(ge=0, le=100)] = 0.4
     cuts: str = "each_epoch"
-    max_input_tokens: Length = 512
-    max_target_tokens: Length = 512
+    vocabulary_size: Annotated[int, Meta(ge=1, le=2**18)] = VOCABULARY_SIZE
+    max_input_tokens: Length = _USUAL_LENGTH
+    max_target_tokens: Length = _USUAL_LENGTH
 
     batch_size: Count | None = None
-    learning_rate: Positive = 0.002
+    optimizer: str | None = None
+    learning_rate: Positive | None = None
+    warmup_steps: Annotated[int, Meta(ge=0, lt=2**31)] | None = None
+    label_smoothing: Annotated[float, Meta(ge=0, lt=1)] = 0.0
+    source_loss: bool = False
     dropout_rate: Annotated[float, Meta(ge=0, lt=1)] = 0.1
     average_weights: bool = True
     attention: str = "plain"
@@ -80,6 +92,7 @@ class Recipe:
         for order in filter(None, (self.order, self.dev_order)):
             choose("order", order, ORDERS)
         Method.named(self.input or FACTS, self.techniques)
+        choose("optimizer", self.optimizer or "adam", OPTIMIZERS)
         choose("cuts", self.cuts, CUTS)
         choose("attention", self.attention, ATTENTIONS)
         choose("metric", self.dev_metric, METRICS)
@@ -89,6 +102,27 @@ class Recipe:
         names = {field.name: field.name for field in fields(self)}
         changes = {choose("setting", name, names): value for name, value in settings.items()}
         return Recipe(**asdict(self) | changes)
+
+    @property
+    def objective(self) -> Objective:
+        return Objective(self.copy_loss, self.label_smoothing, self.source_loss)
+
+    def updates_for(self, config: Config) -> Updates:
+        name, rate, warmup = Updates.usual(config, self.optimizer)
+        warmup = warmup if self.warmup_steps is None else self.warmup_steps
+        return Updates(name, self.learning_rate or rate, warmup)
+
+    def suited_to(self, model: Model) -> "Recipe":
+        """With the defaults that depend on the model."""
+        self.objective.check(model.config)
+        name, rate, warmup = self.updates_for(model.config)
+        limits = {
+            limit: min(_USUAL_LENGTH, model.longest_text)
+            for limit in ("max_input_tokens", "max_target_tokens")
+            if getattr(self, limit) == _USUAL_LENGTH
+        }
+        own = {"optimizer": name, "learning_rate": rate, "warmup_steps": warmup}
+        return self.updated(own | limits)
 
     def method_for(self, examples: Sequence[Example], trained: Method = PLAIN) -> Method:
         """Tables with no highlighted cells are read whole, and in lower case if all text is.

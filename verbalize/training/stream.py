@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from verbalize.methods.batches import Row
+from verbalize.methods.batches import Row, pack
 from verbalize.methods.features import Features, Featurizer
 from verbalize.methods.pairs import Chance, Pair, Variation
-from verbalize.training.packing import RowShape, pack
+from verbalize.training.row_shape import RowShape
 
 STEP_TOKENS = 2800
 """Without a batch size, a step takes this many tokens: about 32 short examples."""

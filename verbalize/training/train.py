@@ -10,7 +10,7 @@ import jax
 import numpy as np
 
 from verbalize import hosts, machine
-from verbalize.models.loading import load_model
+from verbalize.models.scratch import starting_model
 from verbalize.records.columns import ANY_COLUMNS, Columns
 from verbalize.records.examples import Example
 from verbalize.records.reading import Data
@@ -30,6 +30,7 @@ class Trained:
     steps: int
     examples: int
     """How many the run has trained on, counting every epoch."""
+    minutes: float
     best_step: int
     scores: dict[str, float]
     """Of the kept weights on the dev data, with greedy search."""
@@ -55,7 +56,8 @@ def train(
         recipe = recipe.updated(settings)
         dtype = np.dtype(machine.product_dtype(recipe.precision))
         corpus = corpus_of(data, dev, columns, recipe)
-        job = Job.prepare(corpus, load_model(recipe.model), recipe)
+        base = starting_model(recipe.model, corpus.train, recipe.seed, recipe.vocabulary_size)
+        job = Job.prepare(corpus, base, recipe)
         layout = Layout.over(jax.devices(), job.model.config, recipe)
     hosts.require_same((replace(recipe, model=""), dtype, str(layout)))
     with RunFolder.claim(Path(out), job.identity) as folder:
@@ -66,6 +68,5 @@ def train(
         loop = Loop(job, layout, folder)
         best = loop.run()
     held_out = list(zip(job.dev, best.texts, strict=True))
-    return Trained(
-        Path(out), loop.history.step, loop.history.examples, best.step, best.scores, held_out
-    )
+    length = loop.history.step, loop.history.examples, loop.history.seconds / 60
+    return Trained(Path(out), *length, best.step, best.scores, held_out)

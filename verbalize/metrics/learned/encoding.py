@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from verbalize.errors import MissingExtraError, ModelError
-from verbalize.metrics.metric import MeanMetric, UnavailableError
+from verbalize.metrics.metric import MeanMetric, Rows, UnavailableError
 from verbalize.progress import progress_bar
 from verbalize.records.examples import Example
 
@@ -45,6 +45,14 @@ class LearnedMetric(MeanMetric):
 
     def check(self) -> None:
         _ = self._encoder
+
+    def statistics_of_all(
+        self, systems: Sequence[Sequence[str]], examples: Sequence[Example]
+    ) -> list[Rows]:
+        """Input by input, so that the texts which they share are encoded once."""
+        outputs = [output for alike in zip(*systems, strict=True) for output in alike]
+        rows = self.statistics(outputs, [each for each in examples for _ in systems])
+        return [rows[system :: len(systems)] for system in range(len(systems))]
 
     def values(self, outputs: Sequence[str], examples: Sequence[Example]) -> list[float]:
         values, size, cut_before = list[float](), 0, self._encoder.cut_texts

@@ -1,65 +1,56 @@
-"""A study's scores, intervals and paired tests, as tables and as a page."""
+"""A study's scores, intervals and paired tests, as tables and plots."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from itertools import product
-from pathlib import Path
 
 from verbalize.metrics.groups import grouped
 from verbalize.metrics.protocols import METRICS, spelled
 from verbalize.metrics.scorer import Measurement, pooled
 from verbalize.metrics.scoring import group_differences, group_scores
-from verbalize.models.atomic import write_atomically
 from verbalize.records.examples import Example
 from verbalize.reports import plots
-from verbalize.reports.page import write_page
+from verbalize.reports.findings import Draft
 from verbalize.reports.summaries import spelled_p
 from verbalize.reports.tables import Table
 from verbalize.studies.study import Study
 from verbalize.training.train import Trained
 
 _RESAMPLES = 1000
-_ENDINGS = {"csv": "csv", "markdown": "md", "latex": "tex"}
+_NOTE = (
+    "A score pools the statistics of all seeds. Low and high bound its 95% bootstrap interval over "
+    "the test inputs. p is from two-sided approximate randomisation, and is not corrected for the "
+    "number of tests."
+)
 
 Measured = Mapping[str, Sequence[Measurement]]
 """For each condition, one for each seed."""
 
 
-@dataclass(frozen=True)
-class Findings:
-    tables: dict[str, Table]
-    page: Path
-
-
-def write_findings(
+def compared(
     plan: Study,
     model: str,
     runs: Mapping[str, Trained],
     measured: Measured,
     test: Sequence[Example],
-    signatures: Mapping[str, str],
-    folder: Path,
-) -> Findings:
-    lengths = [[name, *map(str, (r.steps, r.examples, r.best_step))] for name, r in runs.items()]
-    tables, charts = {"runs": Table(["run", "steps", "examples", "best step"], lengths)}, {}
+    signatures: dict[str, str],
+) -> Draft:
+    lengths = [
+        [name, *map(str, (r.steps, r.examples, r.best_step)), f"{r.minutes:.1f}"]
+        for name, r in runs.items()
+    ]
+    draft = Draft(notes=[_NOTE, *plan.notes], signatures=signatures)
+    draft.tables["runs"] = Table(["run", "steps", "examples", "best step", "minutes"], lengths)
+    draft.unavailable = {why for own in measured.values() for why in own[0].unavailable.values()}
     for name, section in plan.sections.items():
         metrics = [metric for metric in section.metrics if metric in signatures]
+        shown = {c: own for c, own in measured.items() if c not in section.without}
         groups = {
-            group: {
-                c: [each.only(metrics).of(places) for each in own] for c, own in measured.items()
-            }
+            group: {c: [each.only(metrics).of(places) for each in own] for c, own in shown.items()}
             for group, places in grouped(section.group_of, test).items()
         }
-        tables[name], charts[name] = _scores(plan, model, groups)
-        tables[f"{name}-tests"] = _tests(plan, groups)
-    for (name, table), (format, ending) in product(tables.items(), _ENDINGS.items()):
-        write_atomically(folder / f"{name}.{ending}", f"{table.spelled(format)}\n".encode())
-    missing = {
-        why for own in measured.values() for each in own for why in each.unavailable.values()
-    }
-    content = {"tables": tables, "signatures": signatures, "unavailable": sorted(missing)}
-    page = write_page("study.html", folder / "report.html", charts, title=plan.title, **content)
-    return Findings(tables, page)
+        draft.tables[name], draft.charts[name] = _scores(plan, model, groups)
+        draft.tables[f"{name}-tests"] = _tests(plan, groups)
+    return draft
 
 
 def _scores(plan: Study, model: str, groups: Mapping[str, Measured]) -> tuple[Table, str]:
@@ -83,9 +74,9 @@ def _scores(plan: Study, model: str, groups: Mapping[str, Measured]) -> tuple[Ta
 
 
 def _tests(plan: Study, groups: Mapping[str, Measured]) -> Table:
-    rows, (usual, *others) = [], plan.conditions
+    rows, (usual, *others) = [], next(iter(groups.values()))
     pairs = [(name, usual) for name in others]
-    pairs += [(name, each.baseline) for name, each in plan.conditions.items() if each.baseline]
+    pairs += [(name, own) for name in others if (own := plan.conditions[name].baseline)]
     for group, conditions in groups.items():
         for name, baseline in pairs:
             first, other = pooled(conditions[baseline]), pooled(conditions[name])

@@ -1,11 +1,10 @@
-"""Packs several examples into each row, so that little arithmetic is spent on padding."""
+"""The lengths of the rows into which a run packs its examples."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from verbalize.methods.batches import Row
 from verbalize.methods.features import Features
 
 _LEAST_ROW_TOKENS = 208
@@ -29,15 +28,3 @@ class RowShape(NamedTuple):
 
     def holds(self, features: Features) -> bool:
         return all(length <= room for length, room in zip(features.lengths, self, strict=True))
-
-
-def pack(features: Sequence[Features], shape: RowShape) -> list[Row]:
-    """First fit, the longest example first."""
-    rows: list[Row] = [[] for _ in features]
-    source_room, target_room = (np.full(len(features), length) for length in shape)
-    for each in sorted(features, key=lambda each: -len(each.source) - len(each.target)):
-        place = np.argmax((source_room >= len(each.source)) & (target_room >= len(each.target)))
-        rows[place].append(each)
-        source_room[place] -= len(each.source)
-        target_room[place] -= len(each.target)
-    return [row for row in rows if row]

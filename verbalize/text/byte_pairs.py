@@ -1,0 +1,84 @@
+"""The vocabularies of GPT-2, which loses nothing, and of GPT, which loses case and spacing."""
+
+from abc import abstractmethod
+from typing import ClassVar
+
+from verbalize.text.vocabulary import CONTROLS, END_ID, PAD_ID, STRAY_SPACE, Vocabulary
+from verbalize.text.word_pieces import tokenizer_in
+
+SEPARATOR = "="
+
+# GPT-2 writes a visible byte as itself, and the others as the characters from 256 on.
+_VISIBLE = [*range(0x21, 0x7F), *range(0xA1, 0xAD), *range(0xAE, 0x100)]
+_BYTES = dict(enumerate(sorted(set(range(256)) - set(_VISIBLE)), start=256))
+
+
+class BytePairs(Vocabulary):
+    """The pieces whose ids padding and the end token need move to the end. The rest keep theirs."""
+
+    file_name = "tokenizer.json"
+    closing = ()
+    _end: ClassVar[str]
+
+    def __init__(self, serialized: bytes) -> None:
+        super().__init__(serialized)
+        self._tokenizer = tokenizer_in(serialized)
+        count, end = self._tokenizer.get_vocab_size(), self._tokenizer.token_to_id(self._end)
+        moved = [each for each in (*range(2, count), END_ID, PAD_ID) if each != end]
+        self.origins: list[int | None] = [None, end, *moved, *[None] * len(CONTROLS)]
+        """For each id the published one, if the token is not new."""
+        self._ids = {origin: number for number, origin in enumerate(self.origins)}
+
+    @abstractmethod
+    def _spelling(self, piece: str) -> bytes: ...
+
+    def __len__(self) -> int:
+        return len(self.origins)
+
+    def id_of(self, piece: str) -> int:
+        if piece in CONTROLS:
+            return len(self) - len(CONTROLS) + CONTROLS.index(piece)
+        origin = self._tokenizer.token_to_id(piece)
+        return PAD_ID if origin is None else self._ids[origin]
+
+    def _encode(self, text: str) -> list[int]:
+        return [self._ids[n] for n in self._tokenizer.encode(text, add_special_tokens=False).ids]
+
+    def _spellings(self) -> list[bytes]:
+        piece_of = self._tokenizer.id_to_token
+        added = self._tokenizer.get_added_tokens_decoder()
+        silent = {None, self.origins[END_ID], *added}
+        return [b"" if n in silent else self._spelling(piece_of(n)) for n in self.origins]
+
+
+class Gpt2Pairs(BytePairs):
+    _end = "<|endoftext|>"
+
+    def encode(self, text: str) -> list[int]:
+        return super().encode(text and f" {text}")
+
+    def encode_first(self, text: str) -> list[int]:
+        return super().encode(text)
+
+    def _spelling(self, piece: str) -> bytes:
+        return piece.translate(_BYTES).encode("latin-1")
+
+
+class GptPairs(BytePairs):
+    """A space ends a word, and does not begin one."""
+
+    keeps_case = False
+    _end = "\n</w>"  # It ends GPT's paragraphs, and no text encodes to it.
+
+    def text_of(self, spelled: bytes) -> str:
+        return STRAY_SPACE.sub("", super().text_of(spelled)).rstrip()
+
+    def unfinished(self, ids: list[int], *, after_space: bool) -> tuple[list[int], list[bytes]]:
+        whole, begun = [*ids], list[bytes]()
+        while whole and not after_space and self._may_begin(whole, begun):
+            begun.insert(0, self.spellings[whole.pop()].rstrip())
+            after_space = bool(whole) and self.spellings[whole[-1]].endswith(b" ")
+        return whole, begun
+
+    def _spelling(self, piece: str) -> bytes:
+        return piece.replace("</w>", " ").encode()
