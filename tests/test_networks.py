@@ -114,6 +114,15 @@ def test_a_gpt_has_the_logits_and_the_loss_of_transformers(kind, gpts, models):
     assert loss == pytest.approx(expected_loss.item(), rel=1e-5)
 
 
+@pytest.mark.parametrize("kind", GPTS)
+def test_an_exported_gpt_is_the_one_that_was_imported(kind, gpts, tmp_path):
+    (theirs, folder), data = gpts[kind], [{"premise": "A dog runs.", "hypothesis": "It moves."}]
+    exported = verbalize.export(folder, tmp_path / "out", data=data)
+    ids = transformers.AutoTokenizer.from_pretrained(exported)("A dog =", return_tensors="pt")
+    again = transformers.AutoModelForCausalLM.from_pretrained(exported)
+    torch.testing.assert_close(again(**ids).logits, theirs(**ids).logits)
+
+
 def as_torch(params):
     return jax.tree.map(torch.tensor, params)
 

@@ -38,8 +38,8 @@ def t5x(folder, script, recipe, **macros):
         "PRECISION": "float32",
     } | macros
     recipes = Path(verbalize.__file__).parent / "gin"
-    options = [f"--gin_search_paths={recipes}", f"--gin_file={recipe}"]
-    options += [f"--gin.{name}={value!r}" for name, value in macros.items()]
+    options = [f"--gin_search_paths={recipes}", *(f"--gin_file={file}" for file in recipe.split())]
+    options += [f"--gin.{name}={value!r}" for name, value in macros.items() if value is not None]
     command = [sys.executable, "-m", f"t5x.{script}", *options]
     environment = os.environ | {"JAX_PLATFORMS": "cpu"}
     ended = subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True)
@@ -91,3 +91,25 @@ def test_t5x_evaluates_and_infers_what_we_generate(trained, folder, tiny_run):
     t5x(folder, "infer", "t5x_infer.gin", INFER_OUTPUT_DIR=f"{folder}/infer", **given)
     lines = next(folder.glob("infer/cafes-predict.jsonl*")).read_text().splitlines()
     assert [json.loads(line)["prediction"] for line in lines] == texts
+
+
+@pytest.mark.parametrize("model", ["gru", "transformer", "gpt", "gpt2", "t5"])
+def test_t5x_trains_each_entailment_recipe_on_snli(model, real_data, tmp_path):
+    recipe = f"entailment_{model}.gin"
+    verbalize.export(verbalize.read_recipe(recipe).model, tmp_path / "base", "t5x", data="snli")
+    places = {
+        "MODEL_DIR": f"{tmp_path}/run",
+        "INITIAL_CHECKPOINT_PATH": f"{tmp_path}/base/checkpoint_0",
+    }
+    usual = dict.fromkeys(["MIXTURE_OR_TASK_NAME", "MIXTURE_OR_TASK_MODULE"])
+    few = dict.fromkeys(
+        ["BATCH_SIZE", "EVAL_BATCH_SIZE", "EVALUATOR_NUM_EXAMPLES", "TRAIN_STEPS"], 2
+    )
+    often = {"EVAL_PERIOD": 2, "EVAL_STEPS": 1, "WARMUP_STEPS": 0}
+    t5x(tmp_path, "train", f"t5x_finetune.gin {recipe}", **places | usual | few | often)
+    (scores,) = tmp_path.glob("run/inference_eval/verbalize_snli_entailment*-metrics.jsonl")
+    assert {"bleu", "copies"} <= json.loads(scores.read_text().splitlines()[-1]).keys()
+    start, end = load_model(tmp_path / "base"), load_model(tmp_path / "run/checkpoint_2")
+    assert end.usage.columns.input == "premise"
+    moved = np.abs(ravel_pytree(end.params)[0] - ravel_pytree(start.params)[0])
+    assert 0 < np.median(moved) < 0.01

@@ -1,9 +1,11 @@
 """TensorFlow Datasets, prepared here by their own builders, and SeqIO's cache on Beam."""
 
+import gzip
 import json
 import os
 import subprocess
 import sys
+from itertools import islice
 from types import SimpleNamespace
 from xml.etree import ElementTree
 
@@ -43,6 +45,26 @@ def test_web_nlg_holds_the_2017_release(prepare, real_data, tmp_path, register, 
         assert pairs(examples) == pairs(verbalize.read(f"webnlg-2017:{split}").examples)
     task = verbalize.tasks.register("from_tfds", "tfds:web_nlg")
     assert len(list(task.get_dataset(None, "test_unseen", shuffle=False))) == 891
+
+
+def test_tfds_and_the_task_have_the_same_snli(prepare, real_data, tmp_path, t5_vocabulary):
+    (tmp_path / "snli_1.0").mkdir()
+    for split, name in ("train", "train_first1024"), ("dev", "dev"), ("test", "test"):
+        with gzip.open(real_data / f"snli/snli_1.0_{name}.jsonl.gz") as lines:
+            columns = "gold_label", "sentence1", "sentence2"
+            rows = [[row[each] for each in columns] for row in map(json.loads, islice(lines, 300))]
+        text = "\n".join(map("\t".join, [columns, *rows]))
+        (tmp_path / f"snli_1.0/snli_1.0_{split}.txt").write_text(text)
+    records = prepare("snli", lambda: tmp_path)
+    for split, examples in ("train", records.corpus.train), ("test", records.test_examples()):
+        ours = verbalize.read(tmp_path / "snli_1.0", split=split).examples
+        assert {e.facts: set(e.references) for e in examples} == {
+            e.facts: set(e.references) for e in ours
+        }
+    task = seqio.get_mixture_or_task("verbalize_snli_entailment")
+    first = next(task.get_dataset(None, "test", shuffle=False).as_numpy_iterator())
+    assert t5_vocabulary.decode(first["inputs"]) == rows[0][1]
+    assert t5_vocabulary.decode(first["targets"]) == rows[1][2]
 
 
 def test_gem_holds_release_3_in_its_order(prepare, real_data, tmp_path):

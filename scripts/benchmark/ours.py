@@ -19,15 +19,17 @@ from verbalize.training.stream import Cursor
 
 
 def train(work: dict[str, Any]) -> dict[str, Any]:
-    machine.prepare()
     examples = [
         verbalize.Example(tuple(verbalize.Fact(*fact) for fact in facts), (text,))
-        for facts, text, _ in work["pairs"]
+        for facts, text, *_ in work["pairs"]
     ]
-    recipe = verbalize.Recipe(
-        substitution=0, renaming=0, order="file"
-    )  # Each would change the work.
-    job = Job.prepare(Corpus(examples, [], verbalize.Columns()), load_model(work["base"]), recipe)
+    # Each of the defaults would change the work.
+    return timed_epoch(examples, verbalize.Recipe(substitution=0, renaming=0, order="file"))
+
+
+def timed_epoch(examples: list[verbalize.Example], recipe: verbalize.Recipe) -> dict[str, Any]:
+    machine.prepare()
+    job = Job.prepare(Corpus(examples, [], verbalize.Columns()), load_model(recipe.model), recipe)
     layout = Layout.over(jax.devices(), job.model.config, recipe)
     learner = Learner(layout, recipe, job.stream.shape, job.stream.step_rows)
     state = learner.initial(job.model.params)

@@ -10,6 +10,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -30,15 +31,19 @@ BASE = "google-t5/t5-small"
 BATCH = 32
 
 
+def grouped_by_length(pairs: list[Any], length: Callable[[Any], int], batches: int) -> list[Any]:
+    """As transformers' group_by_length: 50 batches' worth, sorted. Evenly spaced ones are timed."""
+    drawn = [pairs[i] for i in np.random.default_rng(0).choice(len(pairs), 50 * BATCH, False)]
+    drawn.sort(key=length)
+    starts = [BATCH * int((n + 0.5) * 50 / batches) for n in range(batches)]
+    return [pair for start in starts for pair in drawn[start : start + BATCH]]
+
+
 def write_work(model: Model, path: Path, folder: Path, batches: int) -> None:
     """The peers get token ids and the same weights, so only verbalize spends time on text."""
     featurizer = Featurizer(model.vocabulary, 512, 512)
     pairs = pairs_of(verbalize.read("webnlg-2017:train").examples)
-    # As transformers' group_by_length: 50 batches' worth, sorted. Evenly spaced ones are timed.
-    drawn = [pairs[i] for i in np.random.default_rng(0).choice(len(pairs), 50 * BATCH, False)]
-    drawn.sort(key=lambda pair: sum(featurizer(pair).lengths))
-    starts = [BATCH * int((n + 0.5) * 50 / batches) for n in range(batches)]
-    timed = [pair for start in starts for pair in drawn[start : start + BATCH]]
+    timed = grouped_by_length(pairs, lambda pair: sum(featurizer(pair).lengths), batches)
     inputs = verbalize.read("webnlg-2017:test").examples
     work = {
         "base": BASE,

@@ -9,9 +9,11 @@ from safetensors.numpy import save_file
 from sentencepiece.sentencepiece_model_pb2 import ModelProto
 
 from verbalize.errors import ModelError
+from verbalize.flax_models.gpt import GptConfig
 from verbalize.flax_models.t5 import T5Config
 from verbalize.methods.features import PLAIN
 from verbalize.models.folder import write_json
+from verbalize.models.gpt_folders import export_gpt
 from verbalize.models.locating import CONFIG
 from verbalize.models.model import Model
 from verbalize.models.tensors import slots_of
@@ -22,9 +24,13 @@ _NEVER_MATCHED = -1e4
 
 
 def export_folder(model: Model, folder: Path) -> None:
+    if isinstance(model.config, GptConfig):
+        export_gpt(model, folder)
+        return
     if not isinstance(model.config, T5Config) or model.usage.method != PLAIN:
         raise ModelError(
-            "Only a plain T5 that reads facts has a class in transformers. Give --format t5x."
+            "Only a GPT, or a plain T5 that reads facts, has a class in transformers. Give "
+            "--format t5x."
         )
     params, tensors = flatten_dict(model.params, sep="/"), {}
     for path, slot in slots_of(model.config).items():

@@ -21,9 +21,9 @@ from verbalize.models.loading import load_model
 from verbalize.progress import progress_bar
 from verbalize.text.vocabulary import END_ID
 
-QUESTION = "Premise: {} Hypothesis: {} Does the premise entail the hypothesis? yes, maybe or no"
-ANSWERS = "yes", "maybe", "no"
-"""In the order of `LABELS`."""
+QUESTION = "Premise: {} Hypothesis: {} Does the premise entail the hypothesis?"
+ANSWERS = "yes", "it is not possible to tell", "no"
+"""Those that Flan-T5 was taught, in the order of `LABELS`. Their first tokens are compared."""
 _SHORT_ROW, _LONG_ROW, _PAIRS_IN_ROW, _BATCH_TOKENS, _PAIRS_AT_ONCE = 160, 512, 5, 1280, 1024
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from verbalize.models.bert2bert_import import import_bert2bert
 from verbalize.models.folder import open_model
-from verbalize.models.gpt_import import import_gpt
+from verbalize.models.gpt_folders import import_gpt
 from verbalize.models.hugging_face import import_folder
 from verbalize.models.locating import MANIFEST, T5X_STATE, base_of, kind_of, locate
 from verbalize.models.model import Model

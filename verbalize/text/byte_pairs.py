@@ -27,7 +27,9 @@ class BytePairs(Vocabulary):
         moved = [each for each in (*range(2, count), END_ID, PAD_ID) if each != end]
         self.origins: list[int | None] = [None, end, *moved, *[None] * len(CONTROLS)]
         """For each id the published one, if the token is not new."""
-        self._ids = {origin: number for number, origin in enumerate(self.origins)}
+        ids = {origin: number for number, origin in enumerate(self.origins)}
+        self.ids_in_order = [ids[origin] for origin in range(count)]
+        """For each published id its own here."""
 
     @abstractmethod
     def _spelling(self, piece: str) -> bytes: ...
@@ -39,10 +41,11 @@ class BytePairs(Vocabulary):
         if piece in CONTROLS:
             return len(self) - len(CONTROLS) + CONTROLS.index(piece)
         origin = self._tokenizer.token_to_id(piece)
-        return PAD_ID if origin is None else self._ids[origin]
+        return PAD_ID if origin is None else self.ids_in_order[origin]
 
     def _encode(self, text: str) -> list[int]:
-        return [self._ids[n] for n in self._tokenizer.encode(text, add_special_tokens=False).ids]
+        origins = self._tokenizer.encode(text, add_special_tokens=False).ids
+        return [self.ids_in_order[origin] for origin in origins]
 
     def _spellings(self) -> list[bytes]:
         piece_of = self._tokenizer.id_to_token
