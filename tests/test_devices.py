@@ -104,6 +104,7 @@ def test_a_run_moves_between_meshes_and_ends_as_on_one_device(
     assert_like_one_device(tmp_path, printed)
 
 
+@pytest.mark.slow
 def test_two_processes_survive_the_death_of_one(start, tmp_path, assert_like_one_device):
     dying = {"before": DIE_AT_THIRD_STEP}
     survivor, killed = start_pair(start, tmp_path, "--gin.FSDP_SHARDS=4", second=dying)
@@ -125,6 +126,7 @@ def test_a_mistake_on_one_host_ends_all_with_a_message(start, tmp_path):
     assert "Error: absent.csv is no file" in finish(follower, 1)[1]
 
 
+@pytest.mark.slow
 def test_hosts_with_other_limits_are_refused_at_once(start, tmp_path):
     for process in start_pair(start, tmp_path, second={"more": ["--steps=9"]}):
         assert "Error: The job's processes differ" in finish(process, 1)[1]

@@ -62,7 +62,7 @@ def test_records_have_no_premise(cafes):
 
 
 def test_reranking_prefers_what_follows_and_says_more_and_a_score_says_so(file, caplog):
-    texts = [PREMISE, "A cat sleeps indoors.", "There is a dog.", "A dog runs across a field."]
+    texts = [PREMISE, "A cat sleeps indoors.", "There is a dog.", "A dog is in a field."]
     data = examples("An animal is outside.")
     (ranked,) = verbalize.Entailing(JUDGE)(data, [[Output(text, False, 0) for text in texts]])
     assert [each.text for each in ranked] == texts[::-1]

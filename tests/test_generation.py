@@ -65,9 +65,10 @@ def test_cached_beam_scores_are_those_of_an_uncached_pass(model, generator, exam
 
 def test_texts_that_outgrow_their_buffer_come_out_whole(model, generator, examples):
     cramped = Generator(replace(model, usage=replace(model.usage, output_ratio=0.01)), "float32")
-    expected = generator.generate(examples, Beam(1), prefix="The cafe of which we speak,")
+    options = {"prefix": "The cafe of which we speak,", "revise": False}
+    expected = generator.generate(examples, Beam(1), **options)
     assert max(len(model.vocabulary.encode(output.text)) for output in expected) > 32
-    found = cramped.generate(examples, Beam(1), prefix="The cafe of which we speak,")
+    found = cramped.generate(examples, Beam(1), **options)
     assert texts(found) == texts(expected)
 
 
@@ -123,9 +124,9 @@ def test_fifty_lengths_take_few_compilations(generator):
 @pytest.mark.parametrize(
     "call",
     [
-        lambda g: g.generate(["a"], prefix=["a", "b"]),
-        lambda g: g.generate(["a"], prefix="long " * 9, max_output_tokens=5),
-        lambda g: g.generate(["a"], max_output_tokens=0),
+        lambda g: g.generate([{"name": "a"}], prefix=["a", "b"]),
+        lambda g: g.generate([{"name": "a"}], prefix="long " * 9, max_output_tokens=5),
+        lambda g: g.generate([{"name": "a"}], max_output_tokens=0),
         lambda g: Beam(0),
         lambda g: Beam(4, "wu"),
         lambda g: Sampling(temperature=0),

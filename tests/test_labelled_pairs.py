@@ -48,6 +48,8 @@ FORMS = {
     "hub.jsonl": json_lines(
         ("premise", "hypothesis", "label"), [(a, b, NUMBERS[c]) for a, b, c in PAIRS]
     ),
+    "titled.txt": "My pairs\t\t\n" + lines(("premise", "hypothesis", "Judgement"), PAIRS),
+    "lists.jsonl": json_lines(("premise", "hypothesis"), ENTAILED),
     "own.csv": "My pairs\n\n" + lines(("Premise", "HYPOTHESIS", "Label"), PAIRS * 2, ";"),
     "bare.csv": lines(
         ("premise", "hypothesis"), [p[:2] for p in PAIRS if p[2] == "entailment"], ","
@@ -63,7 +65,9 @@ def test_every_form_gives_the_entailed_pairs(file, name):
 def test_naming_the_two_columns_keeps_the_filter_and_ignoring_the_label_lifts_it(file):
     path = file("snli.jsonl", FORMS["snli.jsonl"])
     assert entailed(path, columns=Columns("sentence2", "sentence1")) == ENTAILED
-    assert len(entailed(path, columns=Columns("sentence2", "sentence1", ("gold_label",)))) == 3
+    assert len(entailed(path, columns=Columns(ignore=("gold_label",)))) == 3
+    backwards = Columns("sentence1", "sentence2")
+    assert entailed(path, trained=backwards) == entailed(path, columns=backwards) != ENTAILED
     assert len(read_labelled(path)) == 5
 
 
@@ -86,6 +90,22 @@ def test_a_trained_model_takes_bare_premises(file, name, content):
     assert entailed(file(name, content), trained=trained) == [("One, two.", ()), ("Three.", ())]
 
 
+def test_sentences_with_terse_labels_are_refused_and_other_labels_are_facts(file):
+    names = "sentence1", "sentence2", "label"
+    with pytest.raises(DataError, match="do not say what they mean"):
+        verbalize.read(file("rte.tsv", lines(names, [("A.", "B.", 0), ("C.", "D.", 1)])))
+    assert entailed(file("rows.tsv", lines(names, [("A.", "B.", "neutral")]))) == [
+        ("neutral", ("A.", "B."))
+    ]
+
+
+def test_outputs_are_matched_by_their_premises(file):
+    outputs = file("out.tsv", lines(("premise", "output"), [(p, r[0]) for p, r in ENTAILED[::-1]]))
+    assert verbalize.score(outputs, file("a.jsonl", FORMS["snli.jsonl"]), metrics="ter").scores == {
+        "ter": 0
+    }
+
+
 def test_a_packed_file_has_the_same_limit(file, monkeypatch):
     monkeypatch.setattr(files, "MAX_FILE_BYTES", 1000)
     with pytest.raises(DataError, match="unpacks to over"):
@@ -98,10 +118,12 @@ def test_no_premise_is_on_two_sides_of_a_folder(file):
     file("data/README.txt", "About the data.")
     file("data/train.jsonl", json_lines(SNLI, PAIRS))
     file("data/train.txt", FORMS["snli.txt"])
-    test = file("data/test.jsonl", json_lines(SNLI, [("men lift a sack.", "No.", "contradiction")]))
+    test = file("data/test.jsonl", json_lines(SNLI, [("men lift a sack.", "No.", "a typo")]))
+    file("data/train.jsonl.gz", FORMS["snli.jsonl.gz"])
     assert entailed(test.parent, split="train") == ENTAILED[:1]
 
 
+@pytest.mark.slow
 def test_snli_has_its_published_counts_and_both_splits_keep_premises_whole(real_data):
     test = verbalize.read("snli").examples
     assert (len(test), sum(len(each.references) for each in test)) == (3089, 3368)

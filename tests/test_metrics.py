@@ -22,7 +22,7 @@ from verbalize.metrics.treebank import as_coco
 
 needs_java = pytest.mark.skipif(not shutil.which("java"), reason="Java is not installed.")
 
-PLAIN = [name for name in METRICS if name not in ("meteor", "bertscore", "sbert", "bleurt")]
+PLAIN = [name for name in METRICS if not re.match("meteor|bertscore|sbert|bleurt|entail", name)]
 OUTPUTS = ["The cat sat on the mat.", "A dog runs in the park.", "Ada was born in London in 1815."]
 REFERENCES = [
     ["The cat is on the mat.", "A cat sat on the mat."],
@@ -100,9 +100,8 @@ def test_the_rouge_family_equals_rouge_score(corpus):
 @given(CORPORA, st.randoms())
 def test_the_order_of_the_inputs_does_not_matter(corpus, rng):
     shuffled = rng.sample(corpus, len(corpus))
-    names = [
-        name for name in PLAIN if not re.match("parent|unsupported|missing", name)
-    ]  # The rows' numbers are its facts.
+    # The rows' numbers are its facts, so these metrics would see other inputs.
+    names = [name for name in PLAIN if not re.match("parent|unsupported|missing", name)]
     first, second = (scores(*zip(*each, strict=True), names) for each in (corpus, shuffled))
     assert first == pytest.approx(second)
 

@@ -245,6 +245,10 @@ def test_gpts_vocabulary_loses_case_and_mends_the_spaces():
     assert (
         vocabulary.decode(vocabulary.encode("A man's dog (3.5), wet.")) == "a man's dog (3.5), wet."
     )
+    assert (
+        vocabulary.decode(vocabulary.encode(text := "may 5, 2013: 1,200 girls' red t-shirts"))
+        == text
+    )
     whole, begun = vocabulary.unfinished(vocabulary.encode("The Tromsoy"), after_space=False)
     assert (vocabulary.decode(whole), b"".join(begun)) == ("the", b"tromsoy")
 

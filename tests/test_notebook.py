@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import nbformat
+import pytest
 from nbclient import NotebookClient
 
 NOTEBOOK = Path(__file__).parents[1] / "notebooks/colab.ipynb"
@@ -26,6 +27,7 @@ def execute(upload, **settings):
     return "".join(output.get("text", "") for output in outputs)
 
 
+@pytest.mark.slow
 def test_the_notebook_trains_on_an_upload_and_goes_on_in_a_new_kernel(tiny_run, cafes, tmp_path):
     settings = {"DATA": "upload", "MODEL": str(tiny_run.folder), "FOLDER": str(tmp_path)}
     first = execute(cafes, MINUTES=1e-6, **settings)

@@ -65,9 +65,9 @@ def test_a_sheet_reads_back_as_a_spreadsheet_saves_it(made, file):
     _, key, (header, *rows) = made
     clean = read_ratings(file("clean.csv", saved([header, *rows])), key)
     assert clean["entailment"] == {item.id: RATINGS[item.kind] for item in key.items}
-    worked = [[g, f"{e},0", name.upper(), text, "hm"] for name, _, text, e, g in sorted(rows)]
-    header = ["Grammar", "ENTAILMENT (1-5)", "ID", "Sentence", "Comment"]
-    text = saved([["Rated by B"], [], header, *worked, [""] * 5, ["", "3,1", "", "", "mean"]], ";")
+    worked = [[g, f"{e},0", name.upper(), text, 1, "hm"] for name, _, text, e, g in sorted(rows)]
+    header = ["Grammar", "ENTAILMENT (1-5)", "ID", "Sentence", "entailment 2", ""]
+    text = saved([["Rated by B"], [], header, *worked, [""] * 5, ["", "3,1", "", "mean"]], ";")
     assert read_ratings(file("excel.csv", text.encode("cp1252")), key) == clean
 
 

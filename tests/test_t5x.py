@@ -105,7 +105,7 @@ def test_t5x_trains_each_entailment_recipe_on_snli(model, real_data, tmp_path):
     few = dict.fromkeys(
         ["BATCH_SIZE", "EVAL_BATCH_SIZE", "EVALUATOR_NUM_EXAMPLES", "TRAIN_STEPS"], 2
     )
-    often = {"EVAL_PERIOD": 2, "EVAL_STEPS": 1, "WARMUP_STEPS": 0}
+    often = {"EVAL_PERIOD": 2, "EVAL_STEPS": 1}
     t5x(tmp_path, "train", f"t5x_finetune.gin {recipe}", **places | usual | few | often)
     (scores,) = tmp_path.glob("run/inference_eval/verbalize_snli_entailment*-metrics.jsonl")
     assert {"bleu", "copies"} <= json.loads(scores.read_text().splitlines()[-1]).keys()

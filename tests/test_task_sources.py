@@ -37,6 +37,7 @@ def pairs(examples):
     return sorted((e.facts, text, e.tags["subset"]) for e in examples for text in e.references)
 
 
+@pytest.mark.slow
 def test_web_nlg_holds_the_2017_release(prepare, real_data, tmp_path, register, t5_vocabulary):
     (tmp_path / "webnlg-dataset-master").symlink_to(real_data / "webnlg")
     records = prepare("web_nlg", lambda: tmp_path)
@@ -110,6 +111,7 @@ def test_a_data_set_that_cannot_be_had_is_explained(prepare):
         Tfds("mnist")
 
 
+@pytest.mark.slow
 def test_tasks_cached_on_beam_give_the_same_examples(register, cafes, tiny_run, tmp_path):
     orders = "shuffled", "shuffled_each_epoch"
     (tmp_path / "cafe_tasks.py").write_text(

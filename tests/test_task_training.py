@@ -123,6 +123,7 @@ def test_too_long_an_example_of_a_task_is_named(register):
         TaskData("cafes").corpus(None, Recipe(max_input_tokens=10))
 
 
+@pytest.mark.slow
 def test_the_command_trains_on_a_task_from_the_users_own_tasks_py(tiny_base, cafes, file):
     module = file(
         "tasks.py",

@@ -7,6 +7,7 @@ import tensorflow as tf
 import verbalize
 import verbalize.tasks
 from verbalize.errors import SettingError
+from verbalize.methods.batches import pack
 from verbalize.methods.features import Featurizer
 from verbalize.methods.pairs import pair_of
 from verbalize.models.loading import load_model
@@ -15,7 +16,6 @@ from verbalize.training.corpus import Corpus
 from verbalize.training.job import Job
 from verbalize.training.layout import Layout
 from verbalize.training.learner import Learner
-from verbalize.training.row_shape import pack
 
 LENGTHS = {"inputs": 128, "targets": 96}
 

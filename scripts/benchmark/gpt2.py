@@ -1,6 +1,7 @@
 """Times GPT-2 on SNLI in verbalize and in transformers, a process for each.
 
 python scripts/benchmark/gpt2.py MODEL, where MODEL was trained with entailment_gpt2.gin.
+Each contestant makes two passes, and the second is timed. The CPU should multiply in bfloat16.
 """
 
 import argparse
@@ -14,6 +15,7 @@ from typing import Any
 from peers import Work, timed
 
 BASE, BATCH, NEW_TOKENS = "openai-community/gpt2", 32, 20
+_SEARCHES = [["32", "dynamic"], ["128", "dynamic"], ["128", "static"]]
 
 
 def train_verbalize(work: Work, folder: Path) -> dict[str, Any]:
@@ -22,7 +24,7 @@ def train_verbalize(work: Work, folder: Path) -> dict[str, Any]:
     import verbalize
 
     records = [{"premise": premise, "hypothesis": text} for premise, text in work["pairs"]]
-    recipe = verbalize.read_recipe("entailment_gpt2.gin", average_weights=False)
+    recipe = verbalize.read_recipe("entailment_gpt2.gin")
     return timed_epoch(verbalize.read(records).examples, recipe) | {"name": "verbalize"}
 
 
@@ -35,8 +37,10 @@ def train_transformers(work: Work, folder: Path) -> dict[str, Any]:
     optimizer = torch.optim.AdamW(model.parameters(), lr=5e-5, fused=True)
     texts = [f"{premise} = {text}<|endoftext|>" for premise, text in work["pairs"]]
 
-    def step(start: int) -> None:
-        batch = tokenizer(texts[start : start + BATCH], padding=True, return_tensors="pt")
+    parts = (texts[start : start + BATCH] for start in range(0, len(texts), BATCH))
+    batches = [tokenizer(part, padding=True, return_tensors="pt") for part in parts]
+
+    def step(batch: Any) -> None:
         labels = batch.input_ids.masked_fill(batch.attention_mask == 0, -100)
         with torch.autocast("cpu", torch.bfloat16):
             loss = model(**batch, labels=labels, use_cache=False).loss
@@ -45,11 +49,10 @@ def train_transformers(work: Work, folder: Path) -> dict[str, Any]:
         optimizer.step()
         optimizer.zero_grad()
 
-    step(0)
+    list(map(step, batches))
     began = time.time()
-    for start in range(0, len(texts), BATCH):
-        step(start)
-    return timed("transformers, bfloat16, grouped by length, fused AdamW", began)
+    list(map(step, batches))
+    return timed("transformers, bfloat16, grouped by length, fused AdamW", began, finished=began)
 
 
 def generate_verbalize(work: Work, folder: Path) -> dict[str, Any]:
@@ -57,16 +60,16 @@ def generate_verbalize(work: Work, folder: Path) -> dict[str, Any]:
 
     generator = verbalize.load(work["model"])
 
-    def write() -> list[str]:
+    def write(premises: list[str]) -> list[str]:
         options = {"revise": False, "max_output_tokens": NEW_TOKENS}
-        return [o.text for o in generator.generate(work["premises"], verbalize.Beam(1), **options)]
+        return [o.text for o in generator.generate(premises, verbalize.Beam(1), **options)]
 
-    write()
+    write(work["first premises"])
     began = time.time()
-    return timed("verbalize", began, texts=write(), finished=began)
+    return timed("verbalize", began, texts=write(work["premises"]), finished=began)
 
 
-def generate_transformers(work: Work, folder: Path, batch_size: str) -> dict[str, Any]:
+def generate_transformers(work: Work, folder: Path, size: str, cache: str) -> dict[str, Any]:
     import torch
     import transformers
 
@@ -75,20 +78,21 @@ def generate_transformers(work: Work, folder: Path, batch_size: str) -> dict[str
     model = transformers.AutoModelForCausalLM.from_pretrained(
         folder / "exported", dtype=torch.bfloat16
     )
-    prompts, size = [f"{premise} =" for premise in work["premises"]], int(batch_size)
-    order = sorted(range(len(prompts)), key=lambda place: len(tokenizer(prompts[place]).input_ids))
+    search = {"max_new_tokens": NEW_TOKENS, "cache_implementation": cache}
 
-    def write(places: list[int]) -> dict[int, str]:
-        batch = tokenizer([prompts[place] for place in places], padding=True, return_tensors="pt")
-        ids = model.generate(**batch, max_new_tokens=NEW_TOKENS)[:, batch.input_ids.shape[1] :]
-        return dict(zip(places, tokenizer.batch_decode(ids, skip_special_tokens=True), strict=True))
+    def write(premises: list[str]) -> list[str]:
+        prompts, written = [f"{premise} =" for premise in premises], {}
+        ordered = sorted(prompts, key=lambda prompt: len(tokenizer(prompt).input_ids))
+        for start in range(0, len(ordered), int(size)):
+            part = ordered[start : start + int(size)]
+            batch = tokenizer(part, padding=True, return_tensors="pt")
+            ids = model.generate(**batch, **search)[:, batch.input_ids.shape[1] :]
+            written |= zip(part, tokenizer.batch_decode(ids, skip_special_tokens=True), strict=True)
+        return [written[prompt].strip() for prompt in prompts]
 
-    write(order[:2])
-    began, written = time.time(), {}
-    for start in range(0, len(order), size):
-        written |= write(order[start : start + size])
-    texts = [written[place].strip() for place in range(len(prompts))]
-    return timed(f"transformers, bfloat16, sorted batches of {size}", began, texts=texts)
+    write(work["first premises"])
+    began, name = time.time(), f"transformers, bfloat16, sorted batches of {size}, {cache} cache"
+    return timed(name, began, texts=write(work["premises"]), finished=began)
 
 
 def work_for(model: Path, batches: int, every: int) -> Work:
@@ -104,6 +108,7 @@ def work_for(model: Path, batches: int, every: int) -> Work:
         "model": str(model),
         "pairs": grouped_by_length(pairs, lambda pair: len(encode(" ".join(pair))), batches),
         "premises": [each.facts[0].value for each in test[::every]],
+        "first premises": [each.facts[0].value for each in test[1::every]],
     }
 
 
@@ -120,7 +125,7 @@ def main() -> None:
     parser.add_argument("--only", choices=["train", "generate"], action="append")
     arguments = parser.parse_args()
     work = work_for(arguments.model, arguments.batches, arguments.every)
-    contests = {"train": (work["pairs"], [[]]), "generate": (work["premises"], [["32"], ["128"]])}
+    contests = {"train": (work["pairs"], [[]]), "generate": (work["premises"], _SEARCHES)}
     with tempfile.TemporaryDirectory() as scratch:
         verbalize.export(arguments.model, (folder := Path(scratch)) / "exported")
         (folder / "work.json").write_text(json.dumps(work))

@@ -41,22 +41,19 @@ class Entailing:
         shares = iter(self._entailment.values(*zip(*pairs, strict=True)))
         ranked = []
         for example, own in zip(examples, drafts, strict=True):
-            merits = {
-                replace(draft, reranked_by=self._entailment.model): (
-                    not draft.truncated,
-                    next(shares) * informativeness(draft.text, premise_of(example)),
-                )
-                for draft in own
-            }
-            ranked.append(sorted(merits, key=merits.__getitem__, reverse=True))
+            premise = premise_of(example)
+            merits = [(d.truncated, -next(shares) * informativeness(d.text, premise)) for d in own]
+            order = sorted(range(len(own)), key=merits.__getitem__)
+            ranked.append([replace(own[n], reranked_by=self._entailment.model) for n in order])
         return ranked
 
 
 def informativeness(text: str, premise: str) -> float:
-    """It grows with the content words, ever more slowly. A text with all the premise's has none.
+    """It grows with the content words, and falls to 0 as a text keeps nearly all the premise's.
 
     >>> [informativeness(t, "A dog runs.") for t in ("It is there.", "A dog.", "The dog runs.")]
-    [0.0, 0.5, 0.0]
+    [0.0, 0.46875, 0.0]
     """
     own, given = (set(any_words(each)) - FUNCTION_WORDS for each in (text, premise))
-    return 0.0 if own >= given else len(own) / (len(own) + 1)
+    kept = len(own & given) / len(given) if given else 0
+    return len(own) / (len(own) + 1) * (1 - kept**4)

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 import jax.numpy as jnp
-from jaxtyping import Array, Float, Int
+from jaxtyping import Array, Bool, Float, Int
 
 from verbalize.flax_models.attention import Memory, same_segment, visibility_bias
 from verbalize.flax_models.cache import DecoderCache
@@ -24,7 +24,7 @@ from verbalize.flax_models.network import (
     target_segments,
 )
 from verbalize.flax_models.post_norm import Sublayers
-from verbalize.flax_models.stacks import Past, Sight
+from verbalize.flax_models.stacks import Past
 
 
 @dataclass(frozen=True)
@@ -99,9 +99,8 @@ class Gpt(Network):
     def start(
         self, sources: tuple[()], batch: Batch, width: int, room: int
     ) -> tuple[DecoderCache, Int[Array, " B"]]:
-        (tokens, sight), (last, token) = self._joined(batch), end_of_prompt(batch)
-        before_last = Sight(sight.positions[:, :-1], sight.offsets, sight.visible[:, :-1, :-1])
-        prompt = self._states(tokens[:, :-1], before_last, NO_DROPOUT)[1]
+        (tokens, visible), (last, token) = self._joined(batch), end_of_prompt(batch)
+        prompt = self._states(tokens[:, :-1], visible[:, :-1, :-1], NO_DROPOUT)[1]
         places = jnp.arange(batch["decoder_input_tokens"].shape[1] - 1)
         seen = jnp.concat([source_segments(batch) > 0, places < last[:, None]], axis=1)
         cache = DecoderCache.empty(prompt, width, room).after(prompt, seen)
@@ -111,30 +110,28 @@ class Gpt(Network):
         self, cache: DecoderCache, tokens: Int[Array, "B K"], parents: Int[Array, "B K"]
     ) -> tuple[Float[Array, "B K V"], DecoderCache]:
         cache = cache.branch(parents)
-        x, written = self._states(tokens, cache.sight, NO_DROPOUT, cache.pasts)
+        x, written = self._states(tokens, cache.ancestors, NO_DROPOUT, cache.pasts)
         return self.logits(x), cache.advanced(written)
 
     def _separated(self, tokens: Int[Array, "..."]) -> Int[Array, "..."]:
         return jnp.where(tokens == 0, self.config.separator, tokens)
 
-    def _joined(self, batch: Batch) -> tuple[Int[Array, "B ST"], Sight]:
-        """All of a row's sources, and then its targets. A position counts only what it sees."""
+    def _joined(self, batch: Batch) -> tuple[Int[Array, "B T"], Bool[Array, "B T T"]]:
+        """All of a row's sources, and then its targets, with what each token sees."""
         tokens = batch["encoder_input_tokens"], self._separated(batch["decoder_input_tokens"])
         segments = jnp.concat([source_segments(batch), target_segments(batch)], axis=1)
-        visible = jnp.tril(same_segment(segments, segments))
-        positions = jnp.maximum(visible.sum(axis=-1) - 1, 0)
-        offsets = positions[:, None] - positions[:, :, None]
-        return jnp.concat(tokens, axis=1), Sight(positions, offsets, visible)
+        return jnp.concat(tokens, axis=1), jnp.tril(same_segment(segments, segments))
 
     def _states(
         self,
         tokens: Int[Array, "B T"],
-        sight: Sight,
+        visible: Bool[Array, "B T S"],
         dropout: Dropout,
         pasts: list[Past] | None = None,
     ) -> tuple[Float[Array, "B T D"], tuple[Memory, ...]]:
-        x = dropout(self.tokens(tokens) + self.positions(sight.positions), "input")
-        bias, written = visibility_bias(sight.visible), []
+        positions = visible.sum(axis=-1) - 1  # So neither padding nor other examples count.
+        x = dropout(self.tokens(tokens) + self.positions(positions.clip(min=0)), "input")
+        bias, written = visibility_bias(visible), []
         for place, layer in enumerate(self.layers):
             x, own = layer(x, bias, dropout, pasts[place] if pasts else None)
             written.append(own)

@@ -1,10 +1,12 @@
 """Outputs in a CSV or TSV file, whose other columns may tell which input each row is for."""
 
 import csv
+from collections import deque
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from pathlib import Path
 
 from verbalize.errors import DataError
+from verbalize.metrics.premises import premise_of
 from verbalize.records.delimited import read_delimited
 from verbalize.records.examples import Example, Fact
 from verbalize.records.files import read_text
@@ -39,6 +41,8 @@ def outputs_in_table(path: Path, examples: Sequence[Example]) -> list[str]:
     texts = [row[column] for row in rows]
     if len(rows) != len(examples) or not all(example.facts for example in examples):
         return texts
+    if not any(fact.attribute for example in examples for fact in example.facts):
+        return _by_source(rows, column, list(map(premise_of, examples)))
     columns = {fact.attribute for example in examples for fact in example.facts if not fact.subject}
     named = [
         _facts(row, columns - {column}, each.origin)
@@ -62,6 +66,17 @@ def outputs_in_table(path: Path, examples: Sequence[Example]) -> list[str]:
             "all inputs apart. Put them in the same order."
         )
     return [by_input[key(facts)] for facts in wanted]
+
+
+def _by_source(rows: Sequence[Mapping[str, str]], column: str, sources: list[str]) -> list[str]:
+    """In the order of the source texts, if a column has them."""
+    for name in rows[0].keys() - {column}:
+        if sorted(row.get(name, "") for row in rows) == sorted(sources):
+            by_source = {source: deque[str]() for source in sources}
+            for row in rows:
+                by_source[row[name]].append(row[column])
+            return [by_source[source].popleft() for source in sources]
+    return [row[column] for row in rows]
 
 
 def _facts(row: Mapping[str, str], columns: set[str], origin: str) -> list[Fact]:

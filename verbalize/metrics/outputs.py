@@ -93,7 +93,7 @@ def _in_lines(path: Path) -> list[str]:
                 item = item[output_name(item, f"{path}, line {line}", also=("text",))]
             if not isinstance(item, str):
                 raise DataError(f"{path}, line {line}: an output is a text, not {item!r:.60}.")
-            outputs.append(_chosen_by(judge, item))
+            outputs.append(chosen_by(judge, item))
     return outputs
 
 
@@ -109,14 +109,14 @@ def _text_of(output: object) -> str:
     if not isinstance(text, str):
         raise DataError(f"An output is a text, or has one under 'text'. {output!r:.60} is neither.")
     whole = text.encode(errors="replace").decode()  # Half of a surrogate pair cannot be tokenised.
-    return _chosen_by(_field(output, "reranked_by"), whole)
+    return chosen_by(_field(output, "reranked_by"), whole)
 
 
 def _field(output: object, name: str) -> object:
     return output.get(name) if isinstance(output, Mapping) else getattr(output, name, None)
 
 
-def _chosen_by(judge: object, text: str) -> str:
+def chosen_by(judge: object, text: str) -> str:
     if not isinstance(judge, str):
         return text
     marked = Reranked(text)

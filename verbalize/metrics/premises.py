@@ -10,6 +10,8 @@ from verbalize.metrics.metric import MeanMetric, Metric, Rows, Totals, Unavailab
 from verbalize.metrics.tokens import any_words
 from verbalize.records.examples import Example
 
+_LEAST_CUT_WORDS = 10
+
 
 def premise_of(example: Example) -> str:
     if not example.facts or any(fact.attribute for fact in example.facts):
@@ -29,13 +31,19 @@ class _OfWords(Metric):
 
 @dataclass(frozen=True)
 class Copies(_OfWords, MeanMetric):
-    """The texts that are their premise, but for case and punctuation."""
+    """The texts that are their premise, but for case and punctuation, or were cut on the way."""
 
     label, lower_is_better = "copies %", True
 
     def values(self, outputs: Sequence[str], examples: Sequence[Example]) -> list[float]:
-        pairs = zip(outputs, map(premise_of, examples), strict=True)
-        return [100.0 * (any_words(output) == any_words(premise)) for output, premise in pairs]
+        return [100.0 * is_copy for is_copy in map(_is_copy, outputs, map(premise_of, examples))]
+
+
+def _is_copy(text: str, premise: str) -> bool:
+    words = any_words(text)
+    own, given = "".join(words), "".join(any_words(premise))
+    seems_cut = len(words) >= _LEAST_CUT_WORDS and not text.rstrip().endswith((".", "!", "?"))
+    return given.startswith(own) if seems_cut else own == given
 
 
 @dataclass(frozen=True)

@@ -11,6 +11,7 @@ from verbalize.models.loading import load_model
 from verbalize.models.model import Model
 from verbalize.models.scratch import starting_model
 from verbalize.models.t5x_checkpoints import export_checkpoint
+from verbalize.records.columns import ANY_COLUMNS, Columns
 from verbalize.records.files import staged
 from verbalize.records.reading import Data, read
 
@@ -26,6 +27,7 @@ def export(
     format: str = "huggingface",
     *,
     data: Data | None = None,
+    columns: Columns = ANY_COLUMNS,
 ) -> Path:
     """Writes `model` into the new folder `out`, which appears whole or not at all.
 
@@ -36,13 +38,13 @@ def export(
         raise ModelError(f"{folder} exists and is not an empty folder. Choose a new --out.")
     if folder.resolve() == Path.cwd():
         raise ModelError("An export cannot replace the working folder. Choose a new --out.")
-    loaded = load_model(model) if data is None else _for_data(os.fspath(model), data)
+    loaded = load_model(model) if data is None else _for_data(os.fspath(model), data, columns)
     with staged(folder) as partial:
         write(loaded, partial)
     return folder
 
 
-def _for_data(name: str, data: Data) -> Model:
-    examples, columns = read(data, split="train")
-    model = starting_model(name, examples)
-    return replace(model, usage=replace(model.usage, columns=columns))
+def _for_data(name: str, data: Data, columns: Columns) -> Model:
+    (dataset := read(data, columns, split="train")).require_references()
+    model = starting_model(name, dataset.examples)
+    return replace(model, usage=replace(model.usage, columns=dataset.columns))

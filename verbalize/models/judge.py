@@ -69,7 +69,7 @@ class Judge:
         if len(ids) >= _LONG_ROW:
             raise DataError(
                 f"The judge reads up to {_LONG_ROW} tokens, but '{pair[0]:.40}…' with its sentence "
-                f"has {len(ids) + 1}."
+                f"has {len(ids) + 1}. Shorten it or leave it out."
             )
         return Features([*ids, END_ID], [END_ID])
 

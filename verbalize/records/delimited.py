@@ -43,7 +43,7 @@ def read_delimited(path: Path) -> list[Record]:
 
 
 def read_plain_text(path: Path) -> list[Record]:
-    """A table if its first line has tabs, and otherwise a source text on each line."""
+    """A table if it has tabs, and otherwise a source text on each line."""
     if has_tabs(text := read_text(path)):
         return records_in(text, path)
     lines = enumerate(io.StringIO(text, newline=None), start=1)
@@ -51,12 +51,19 @@ def read_plain_text(path: Path) -> list[Record]:
 
 
 def has_tabs(text: str) -> bool:
-    return "\t" in text.lstrip().partition("\n")[0].strip()
+    """In most of its first lines, of which some may be titles."""
+    lines = list(islice(filter(str.strip, io.StringIO(text, newline=None)), _SAMPLE_ROWS))
+    return 2 * sum("\t" in line.strip() for line in lines) > len(lines)
 
 
 def records_in(text: str, path: Path) -> list[Record]:
     _, rows = _titles_and_rows(text, path)
     return _records(path, rows) if rows else []
+
+
+def rows_in(text: str, path: Path) -> list[tuple[int, list[str]]]:
+    """From the header on, with their numbers, however many cells each has."""
+    return [*_titles_and_rows(text, path)[1]]
 
 
 def read_grid(path: Path) -> tuple[list[str], list[list[str]]]:

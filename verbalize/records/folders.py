@@ -29,8 +29,8 @@ class Folder:
             and file.is_file()
             and not any(part.startswith(".") for part in file.relative_to(path).parts)
         ]
-        # Beside other data, text files are notes or, as in SNLI, the same data again.
-        files = twt_files([file for file in found if format_of(file) != ".txt"] or found)
+        files, self._passed_over = _without_copies(found)
+        files = twt_files(files)
         names = [_words(file.relative_to(path).with_suffix("")) for file in files]
         # What all names begin with tells nothing, as in blood_test_train and blood_test_dev.
         shared = _shared_beginning(names) if len(names) > 1 else 0
@@ -54,10 +54,37 @@ class Folder:
             raise DataError(
                 f"{self._path} has no {split} split. It has {found}. Name a split or a file."
             )
+        if passed_over := ", ".join(file.name for file in self._passed_over[:5]):
+            log.warning(
+                "Not read from %s, being .txt among other data: %s.", self._path, passed_over
+            )
         if unsplit := self.splits.get(None):
             names = ", ".join(file.name for file in unsplit[:5])
             log.warning("Not read from %s, being named for no split: %s.", self._path, names)
         return self.splits[split]
+
+
+def _without_copies(found: list[Path]) -> tuple[list[Path], list[Path]]:
+    """The files to read, and the text files that are named for a split and yet are not read.
+
+    Beside other data, text files are notes or, as in SNLI, the same data again.
+    """
+    present = set(found)
+    files = [f for f in found if f.suffix != ".gz" or f.with_suffix("") not in present]
+    texts, others = ([f for f in files if (format_of(f) == ".txt") == is_] for is_ in (True, False))
+    named = [file for file in texts if _names_a_split(file.name)]
+    if not others or (
+        named and not any(_names_a_split(f"{f.parent.name} {f.name}") for f in others)
+    ):
+        return named or texts, []
+    stems = {file.with_suffix("") for file in others}
+    return others, [
+        f for f in named if f.with_suffix("") not in stems and f.parent == others[0].parent
+    ]
+
+
+def _names_a_split(name: str) -> bool:
+    return bool(re.search(rf"\b({'|'.join(SPLITS.values())})\b", " ".join(_words(Path(name)))))
 
 
 def _words(path: Path) -> list[str]:

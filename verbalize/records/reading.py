@@ -17,6 +17,7 @@ from verbalize.records.entailment import (
     Labelled,
     apart_from,
     entailed_records,
+    has_labels,
     labelled_in,
     role_of,
 )
@@ -87,7 +88,10 @@ def read(
         raise DataError(f"{where} has no columns to name with --target, --input or --ignore.")
     if examples:
         return Dataset(examples, ANY_COLUMNS)
-    if _suits_pairs(columns) and (pairs := labelled_in(records)):
+    ignored = [columns.ignore] if isinstance(columns.ignore, str) else columns.ignore
+    if _suits_pairs(columns, trained) and (
+        pairs := labelled_in(records, [*ignored, *trained.ignore])
+    ):
         records = entailed_records(pairs, where)
         columns = replace(columns, target=HYPOTHESIS, input=PREMISE)
     elif trained.input == PREMISE and not columns.input:
@@ -99,16 +103,19 @@ def read(
 def read_labelled(data: Data, split: str = "test") -> list[Labelled]:
     """All the distinct pairs that have a label, and not only those that are entailed."""
     where, items = _items_in(data, split)
-    if not (pairs := {pair[:2]: pair for pair in labelled_in(items) if pair.label}):
+    if not (
+        pairs := {pair[:2]: pair for pair in labelled_in(items) if pair.label and pair.hypothesis}
+    ):
         raise DataError(f"{where} holds no labelled pairs. Give premise, hypothesis and label.")
     return list(pairs.values())
 
 
-def _suits_pairs(asked: Columns) -> bool:
-    """Whoever names other roles, or ignores the labels, means ordinary records."""
-    roles = role_of(asked.input or PREMISE), role_of(asked.target or HYPOTHESIS)
-    ignored = [asked.ignore] if isinstance(asked.ignore, str) else asked.ignore
-    return roles == (PREMISE, HYPOTHESIS) and not any(map(role_of, ignored))
+def _suits_pairs(asked: Columns, trained: Columns) -> bool:
+    """Whoever names other roles means ordinary records."""
+    source, target = asked.input or trained.input, asked.target or trained.target
+    roles = role_of(source or PREMISE), role_of(target or HYPOTHESIS)
+    is_other_model = trained.input and not any(map(role_of, (trained.input, trained.target or "")))
+    return roles == (PREMISE, HYPOTHESIS) or bool(is_other_model and asked == ANY_COLUMNS)
 
 
 def _items_in(data: Data, split: str) -> tuple[str, list[Record | Example]]:
@@ -183,19 +190,12 @@ def _read_split(path: Path, split: str) -> list[Record | Example]:
         _read_files(folder.files_of(split)),
         list(SPLITS)[list(SPLITS).index(split) + 1 :],
     )
-    if not (later and (pairs := _pairs_if_valid(items))):
+    if not (items and has_labels(items[0])):
         return items
     # A premise that two splits have stays only in the later one.
-    held_out = (_pairs_if_valid(_read_files(folder.splits.get(each, []))) for each in later)
-    return [pair.record for pair in apart_from(pairs, chain.from_iterable(held_out))]
-
-
-def _pairs_if_valid(items: Sequence[Record | Example]) -> list[Labelled]:
-    """Wrong labels are an error only once it is known that they are wanted."""
-    try:
-        return labelled_in(items)
-    except DataError:
-        return []
+    return apart_from(
+        items, (i for each in later for i in _read_files(folder.splits.get(each, [])))
+    )
 
 
 def _read_files(paths: Sequence[Path]) -> list[Record | Example]:

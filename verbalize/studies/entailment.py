@@ -39,11 +39,11 @@ def _append(draft: Draft, material: Material, texts: Mapping[str, Sequence[str]]
     rows = [[premise_of(test[n]), name, own[n]] for n in places for name, own in texts.items()]
     draft.tables["samples"] = Table(["premise", "condition", "text"], rows, 3)
     pairs = read_labelled(data)
-    if not any(pair.label == CONTRADICTION for pair in pairs):
-        log.info("The data has no contradictions, so there is no sheet and no test of the metrics.")
-        return
-    add_labels(draft, pair_scorer(None, _OPTIONS), pairs)
-    if not (folder / "sheet").exists():  # Raters may be at work on it.
+    if len(labels := {pair.label for pair in pairs}) > 1:
+        add_labels(draft, pair_scorer(None, _OPTIONS), pairs)
+    if (folder / "sheet").exists():
+        log.info("The sheet stays, since raters may have it. For one with today's texts, move it.")
+    elif CONTRADICTION in labels:
         sheet(data, {name: texts[name] for name in _RATED}, folder / "sheet")
 
 

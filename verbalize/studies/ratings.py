@@ -12,6 +12,7 @@ import numpy as np
 
 from verbalize.errors import SettingError
 from verbalize.metrics.agreement import estimated, kendall, pearson, spearman, weighted_kappa
+from verbalize.metrics.outputs import chosen_by
 from verbalize.metrics.scorer import Scorer
 from verbalize.reports import plots
 from verbalize.reports.findings import Draft, Findings
@@ -87,7 +88,9 @@ def _add_metrics(
 ) -> None:
     items = [item for item in key.items if any(item.id in own for own in raters)]
     human = np.array([fmean(own[i.id] for own in raters if i.id in own) for i in items])
-    scores = pair_scores(scorer, [(item.premise, item.sentence) for item in items], draft)
+    scores = pair_scores(
+        scorer, [(i.premise, chosen_by(i.reranked_by, i.sentence)) for i in items], draft
+    )
     kinds, premises = [item.kind for item in items], [item.premise for item in items]
     add_profiles(draft, human, scores, kinds, [kind for kind in key.kinds if kind in kinds])
     add_estimates(

@@ -3,6 +3,7 @@
 import logging
 import os
 import re
+import zlib
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,7 +14,7 @@ from verbalize.errors import DataError, SettingError
 from verbalize.metrics.outputs import Outputs, texts_for
 from verbalize.metrics.premises import premise_of
 from verbalize.models.folder import read_json, write_json
-from verbalize.records.delimited import records_in
+from verbalize.records.delimited import rows_in
 from verbalize.records.entailment import CONTRADICTION
 from verbalize.records.files import read_bytes, staged
 from verbalize.records.reading import Data, read, read_labelled
@@ -39,6 +40,7 @@ class Item:
     kind: str
     premise: str
     sentence: str
+    reranked_by: str | None = None
 
 
 @dataclass(frozen=True)
@@ -73,9 +75,17 @@ def sheet(
     pairs = [
         (kind, premise, text) for premise in chosen for kind, text in sentences[premise].items()
     ]
+    # By the content, so that no other sheet's key fits.
+    ids = np.random.default_rng([seed, zlib.crc32(repr(pairs).encode())])
     items = [
-        Item("".join(rng.choice(_ID_LETTERS, _ID_LENGTH)), *pairs[place])
-        for place in rng.permutation(len(pairs))
+        Item(
+            "".join(ids.choice(_ID_LETTERS, _ID_LENGTH)),
+            kind,
+            premise,
+            str(text),
+            getattr(text, "reranked_by", None),
+        )
+        for kind, premise, text in (pairs[place] for place in rng.permutation(len(pairs)))
     ]
     kinds = [REFERENCE, *systems, CONTRADICTION]
     with staged(folder) as partial:
@@ -95,7 +105,7 @@ def _sentences(data: Data, systems: Mapping[str, Outputs]) -> dict[str, dict[str
     sentences = {
         premise: {
             REFERENCE: example.references[0],
-            **{name: str(own[place]) for name, own in texts.items()},
+            **{name: own[place] for name, own in texts.items()},
             CONTRADICTION: contradictions[premise],
         }
         for place, example in enumerate(examples)
@@ -132,11 +142,14 @@ def read_ratings(path: Path, key: Key) -> Ratings:
         raise DataError(f"{path} is UTF-16 or no text. Save the sheet as CSV.")
     items, seen = {item.id: item for item in key.items}, set[str]()
     ratings: Ratings = {scale: {} for scale in SCALES}
-    for origin, cells in records_in(text, path):
-        row = {re.sub(r"[\W\d_]+", "", column_key(name)): cell for name, cell in cells}
-        if missing := {"id", "entailment"} - row.keys():
-            raise DataError(f"{path} has no column '{min(missing)}'. Keep the sheet's header.")
-        if not (name := row["id"].lower()) and not any(row.get(c) for c in ("premise", "sentence")):
+    (_, header), *rows = rows_in(text, path) or [(1, [])]
+    places, sentences = _places(header, path), {item.sentence.lower() for item in key.items}
+    for number, cells in rows:
+        origin, row = (
+            f"{path}, row {number}",
+            {n: "".join(cells[p : p + 1]) for n, p in places.items()},
+        )
+        if not (name := row["id"].lower()) and row.get("sentence", "").lower() not in sentences:
             continue  # Such as a sum below the rows.
         if name not in items or name in seen:
             fault = "comes twice." if name in seen else "is not in the key. Is it another sheet's?"
@@ -145,11 +158,20 @@ def read_ratings(path: Path, key: Key) -> Ratings:
         seen.add(name)
         for scale in filter(row.get, SCALES):
             ratings[scale][name] = _rating(row[scale], scale, origin)
-    if not (rated := len(ratings["entailment"])):
+    if not ratings["entailment"]:
         raise DataError(f"{path} has no ratings of entailment.")
-    if rated < len(items):
-        log.warning("%s rates %d of %d pairs.", path, rated, len(items))
+    for scale, own in ratings.items():
+        if len(own) < len(items):
+            log.warning("%s rates the %s of %d of %d pairs.", path, scale, len(own), len(items))
     return ratings
+
+
+def _places(header: list[str], path: Path) -> dict[str, int]:
+    names = [column_key(cell.partition("(")[0].strip()) for cell in header]
+    for name in "id", *SCALES:
+        if names.count(name) > 1 or (name not in names and name != "grammar"):
+            raise DataError(f"{path} must have one column '{name}'. Keep the sheet's header.")
+    return {name: names.index(name) for name in ("id", "sentence", *SCALES) if name in names}
 
 
 def _check_sentence(shown: str | None, item: Item, origin: str) -> None:

@@ -11,6 +11,7 @@ import seqio
 
 from verbalize.errors import SettingError, choose
 from verbalize.metrics.protocols import TRIVIALITY
+from verbalize.models.locating import kind_of, locate
 from verbalize.records.columns import ANY_COLUMNS, Columns
 from verbalize.tasks import preprocessors
 from verbalize.tasks.records import TFDS_PREFIX, Files, Records, Tfds
@@ -114,7 +115,8 @@ def usual_task(order: str, input: str, model: str, data: str) -> str:
         name, add = TWT_MIXTURES[input], partial(register_twt, input=input)
     else:
         name, add = choose("order", order, WEBNLG_TASKS), partial(register, data=data, order=order)
-    if LosslessVocabulary(model) == LosslessVocabulary(_T5):
+    is_t5 = kind_of(locate(model, weights=False)) == "t5"
+    if is_t5 and LosslessVocabulary(model) == LosslessVocabulary(_T5):
         return name
     known = *seqio.TaskRegistry.names(), *seqio.MixtureRegistry.names()
     if (name := f"{name}_for_base_model") not in known:
@@ -126,6 +128,11 @@ def usual_lengths(input: str, data: str) -> dict[str, int]:
     """TWT's, or what takes the longest of SNLI or WebNLG."""
     lengths = (512, 256) if input in TWT_MIXTURES else (144, 96) if data == _SNLI else (176, 128)
     return dict(zip(("inputs", "targets"), lengths, strict=True))
+
+
+def usual_period(data: str) -> int:
+    """Steps between T5X's checkpoints, which it all keeps. For WebNLG it is an epoch."""
+    return 1000 if data == _SNLI else 36
 
 
 def find_task(name: str, module: str | None = None) -> Any:

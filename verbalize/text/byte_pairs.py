@@ -1,5 +1,6 @@
 """The vocabularies of GPT-2, which loses nothing, and of GPT, which loses case and spacing."""
 
+import re
 from abc import abstractmethod
 from typing import ClassVar
 
@@ -48,10 +49,10 @@ class BytePairs(Vocabulary):
         return [self.ids_in_order[origin] for origin in origins]
 
     def _spellings(self) -> list[bytes]:
-        piece_of = self._tokenizer.id_to_token
+        pieces: dict[int | None, str] = {n: p for p, n in self._tokenizer.get_vocab().items()}
         added = self._tokenizer.get_added_tokens_decoder()
         silent = {None, self.origins[END_ID], *added}
-        return [b"" if n in silent else self._spelling(piece_of(n)) for n in self.origins]
+        return [b"" if n in silent else self._spelling(pieces[n]) for n in self.origins]
 
 
 class Gpt2Pairs(BytePairs):
@@ -75,6 +76,12 @@ class GptPairs(BytePairs):
 
     def text_of(self, spelled: bytes) -> str:
         return STRAY_SPACE.sub("", super().text_of(spelled)).rstrip()
+
+    def pieces_like(self, pattern: str) -> list[str]:
+        """A whole word also counts as beginning one, and as capitalised."""
+        words = [piece.rstrip() for piece in super().pieces_like(r"[a-z]+ ")]
+        forms = (form for word in words for form in (word, f" {word}", f" {word.title()}"))
+        return list(filter(re.compile(pattern).fullmatch, forms))
 
     def unfinished(self, ids: list[int], *, after_space: bool) -> tuple[list[int], list[bytes]]:
         whole, begun = [*ids], list[bytes]()

@@ -14,7 +14,11 @@ MARKERS = "<S>", "<P>", "<O>"
 _ELEMENTS = "meta", "table", "row", "cell", "col_header", "row_header"
 CONTROLS = (*MARKERS, *(f"<{slash}{name}>" for name in _ELEMENTS for slash in ("", "/")))
 
-STRAY_SPACE = re.compile(r" (?=[.,;:!?%)\]'’])|(?<=[(\[$£€]) |(?<=\w ['’]) |(?<=\d [.,:]) (?=\d)")
+STRAY_SPACE = re.compile(
+    r" (?=[.,;:!?%)\]'’])|(?<=[(\[$£€]) |(?<=\w ['’]) (?=(?:[stdm]|re|ve|ll)\b)"
+    r"|(?<=\d \.) (?=\d)|(?<=\d :) (?=\d\d\b)|(?<=\d ,) (?=\d{3}\b)"
+    r"|(?<=[a-z]) (?=- [a-z])|(?<=[a-z] -) (?=[a-z])"
+)
 """Where every mark is a word of its own, the spaces around it are a guess."""
 _SURROGATE = re.compile("[\ud800-\udfff]")
 

@@ -9,9 +9,11 @@ from verbalize.errors import DataError
 from verbalize.methods.features import Featurizer
 from verbalize.methods.order import ORDERS, usual_order
 from verbalize.methods.pairs import Chance, pair_of
-from verbalize.models.locating import NEW, load_vocabulary
-from verbalize.models.scratch import vocabulary_for
+from verbalize.models.locating import NEW, kind_of, load_vocabulary, locate
+from verbalize.models.methods import with_method
+from verbalize.models.scratch import starting_model
 from verbalize.records.columns import ANY_COLUMNS, Columns
+from verbalize.records.examples import Example
 from verbalize.records.reading import Data, read
 from verbalize.training.corpus import Corpus, CorpusSource, corpus_of, dev_data
 from verbalize.training.recipe import DEFAULT_RECIPE, Recipe
@@ -48,13 +50,8 @@ def inspect(
         data, dev = corpus.train, corpus.dev
         recipe = recipe.updated({"order": recipe.order or corpus.usual_order})
     dataset = read(data, columns, split="train")
-    vocabulary = (
-        vocabulary_for(dataset.examples, recipe.vocabulary_size)
-        if recipe.model.startswith(NEW)
-        else load_vocabulary(recipe.model)
-    )
-    method = recipe.method_for(dataset.examples)
-    limited = Featurizer(vocabulary, recipe.max_input_tokens, recipe.max_target_tokens, method)
+    limited = _featurizer(recipe, dataset.examples)
+    vocabulary = limited.vocabulary
     pairs = [pair_of(each, text) for each in dataset.examples for text in each.references or ("",)]
     arrange = ORDERS[recipe.order or usual_order(dataset.examples)]
     pairs = [arrange(pair, Chance(recipe.seed, "train", i)) for i, pair in enumerate(pairs)]
@@ -66,7 +63,7 @@ def inspect(
     except DataError as error:
         problems.append(str(error))
     for pair, (source, target, _) in zip(pairs, features, strict=True):
-        if len(source) > recipe.max_input_tokens or len(target) > recipe.max_target_tokens:
+        if len(source) > limited.max_input_tokens or len(target) > limited.max_target_tokens:
             try:
                 limited(pair)
             except DataError as error:
@@ -84,6 +81,17 @@ def inspect(
             for source, target, _ in islice(features, max(show, 0))
         ],
     )
+
+
+def _featurizer(recipe: Recipe, examples: list[Example]) -> Featurizer:
+    """A T5 takes every method and limit, so its weights need not be fetched."""
+    method, name = recipe.method_for(examples), recipe.model
+    if not name.startswith(NEW) and kind_of(locate(name, weights=False)) == "t5":
+        limits = recipe.max_input_tokens, recipe.max_target_tokens
+        return Featurizer(load_vocabulary(name), *limits, method)
+    model = with_method(starting_model(name, examples, 0, recipe.vocabulary_size), method)
+    (recipe := recipe.suited_to(model)).objective.check(model.config)
+    return model.featurizer(recipe.max_input_tokens, recipe.max_target_tokens)
 
 
 def _summary(lengths: list[int]) -> dict[str, float]:

@@ -47,6 +47,7 @@ class Job:
         if recipe.dev_metric == "cider" and len(corpus.dev) < 2:
             raise SettingError("CIDEr is 0 for one dev input. Give more, or another DEV_METRIC.")
         model = with_method(base, method := recipe.method_for(corpus.train, base.usage.method))
+        recipe.objective.check(model.config)
         featurizer = model.featurizer(recipe.max_input_tokens, recipe.max_target_tokens)
         order = recipe.order or corpus.usual_order
         later_order = PLANNED if order == PLANNED else "file"

@@ -30,6 +30,8 @@ class Objective:
     def check(self, config: Config) -> None:
         if self.source_loss and not isinstance(config, GptConfig):
             raise SettingError("SOURCE_LOSS needs a GPT. Other models do not write their source.")
+        if self.label_smoothing and "copy" in getattr(config, "additions", ()):
+            raise SettingError("LABEL_SMOOTHING cannot go with the technique copy. Set it to 0.")
 
     def totals(self, batch: Batch) -> Totals:
         """Each example ends with the end token."""

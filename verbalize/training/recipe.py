@@ -114,7 +114,6 @@ class Recipe:
 
     def suited_to(self, model: Model) -> "Recipe":
         """With the defaults that depend on the model."""
-        self.objective.check(model.config)
         name, rate, warmup = self.updates_for(model.config)
         limits = {
             limit: min(_USUAL_LENGTH, model.longest_text)

@@ -2,7 +2,7 @@
 
 import logging
 import os
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -30,7 +30,7 @@ class Trained:
     steps: int
     examples: int
     """How many the run has trained on, counting every epoch."""
-    minutes: float
+    minutes: float = field(compare=False)
     best_step: int
     scores: dict[str, float]
     """Of the kept weights on the dev data, with greedy search."""

@@ -10,7 +10,7 @@ from weakref import WeakValueDictionary
 import numpy as np
 from jaxtyping import Float
 
-from verbalize.errors import ModelError
+from verbalize.errors import DataError, ModelError
 from verbalize.metrics.metric import MeanMetric, UnavailableError
 from verbalize.metrics.premises import premise_of
 from verbalize.records.examples import Example
@@ -42,7 +42,10 @@ class Entailed(MeanMetric):
     def shares(
         self, outputs: Sequence[str], examples: Sequence[Example]
     ) -> Float[np.ndarray, "N 3"]:
-        shares = self._judge(list(zip(map(premise_of, examples), outputs, strict=True)))
+        try:
+            shares = self._judge(list(zip(map(premise_of, examples), outputs, strict=True)))
+        except DataError as error:
+            raise UnavailableError(str(error)) from None
         shares[[not any(map(str.isalnum, output)) for output in outputs]] = 0, 1, 0
         return shares
 
