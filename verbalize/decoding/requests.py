@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from verbalize.checks.words import fold
 from verbalize.decoding.outputs import Output
-from verbalize.methods.alignment import aligned, settled, terms_in
+from verbalize.methods.alignment import aligned, named_rows, settled, terms_in
 from verbalize.methods.features import Features, Featurizer
 from verbalize.methods.pairs import Pair, pair_of
 from verbalize.methods.sources import Source
@@ -62,10 +62,7 @@ class Brief(NamedTuple):
 
 def _drawn_on(table: Table, text: str, start: int, given: set[Cell]) -> tuple[Cell, ...]:
     """Of the cells that fit some words equally, those whose rows the text names most surely."""
-    facts, named = aligned(table, text), dict[int, float]()
-    for fact in facts:
-        rows = {cell.row for cell in fact.cells if cell.row > HEADER_ROW}
-        named |= {row: named.get(row, 0) + 1 / len(rows) for row in rows}
+    named = named_rows(facts := aligned(table, text))
     cells: list[Cell] = []
     for fact in (fact for fact in facts if fact.span[1] > start):
         seen = [cell for cell in fact.cells if cell in given or cell.row == HEADER_ROW]

@@ -3,13 +3,13 @@
 import re
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 from verbalize.checks.quantities import WORD_VALUES, Span
 from verbalize.checks.words import FUNCTION_WORDS, fold
-from verbalize.records.tables import Cell, Table
+from verbalize.records.tables import HEADER_ROW, Cell, Table
 
 _TERM = re.compile(
     r"(?P<digits>[0-9]+(?:[.,][0-9]+)*)(?:(?:st|nd|rd|th)\b)?|(?:[^\W\d_][\u0300-\u036f]*)+", re.I
@@ -47,6 +47,16 @@ def aligned(table: Table, text: str) -> list[Aligned]:
     [(('1882',), 2), (('chen',), 1)]
     """
     return list(_index(table).aligned(terms_in(text)))
+
+
+def named_rows(facts: Iterable[Aligned]) -> dict[int, float]:
+    """How surely each row is meant, the surest first. A fact's vote is shared among its rows."""
+    votes = defaultdict[int, float](float)
+    for fact in facts:
+        rows = sorted({cell.row for cell in fact.cells if cell.row > HEADER_ROW})
+        for row in rows:
+            votes[row] += 1 / len(rows)
+    return dict(sorted(votes.items(), key=lambda vote: -vote[1]))
 
 
 def settled(table: Table, prefix: str) -> str:

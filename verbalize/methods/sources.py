@@ -1,16 +1,15 @@
 """The ways to spell an input for the encoder: as facts, as a table's cells, or as tagged cells."""
 
-from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from itertools import chain
 from typing import NamedTuple, Protocol
 
 from verbalize.errors import DataError
-from verbalize.methods.alignment import aligned
+from verbalize.methods.alignment import aligned, named_rows
 from verbalize.methods.pairs import Pair
 from verbalize.records.examples import Fact
-from verbalize.records.tables import Cell, Table
+from verbalize.records.tables import Cell
 from verbalize.text.vocabulary import MARKERS, Vocabulary
 
 _MOST_MISFITS = 8  # One row that does not fit may be long. After several, the input is full.
@@ -90,7 +89,7 @@ class _Cells:
         head += [*(self._title(speller, cell) for cell in table.titles), first]
         tail = [last, Segment([*speller.vocabulary.closing])]
         room, given = speller.max_input_tokens - _length(head + tail), dict[int, list[Segment]]()
-        left_out, misfits, named = len(table.rows), 0, _named_rows(table, pair.prefix)
+        left_out, misfits, named = len(table.rows), 0, named_rows(aligned(table, pair.prefix))
         for row in chain(named, (row for row in table.rows if row not in named)):
             segments = self._row(speller, table.rows[row], room)
             is_whole = len(segments) == len(table.rows[row]) + 2
@@ -142,15 +141,6 @@ class _TaggedCells(_Cells):
     def _tagged(self, speller: Speller, element: str, ids: list[int]) -> list[int]:
         id_of = speller.vocabulary.id_of
         return [id_of(f"<{element}>"), *ids, id_of(f"</{element}>")]
-
-
-def _named_rows(table: Table, prefix: str) -> dict[int, int]:
-    """Those that it singles out come first."""
-    named = Counter[int]()
-    for fact in aligned(table, prefix):
-        rows = {cell.row for cell in fact.cells} & table.rows.keys()
-        named.update(dict.fromkeys(sorted(rows), len(table.rows) // max(len(rows), 1)))
-    return dict(named.most_common())
 
 
 def _length(segments: Iterable[Segment]) -> int:
