@@ -27,7 +27,7 @@ def gibibytes(devices: list[Any], size: str, recipe: verbalize.Recipe) -> tuple[
     """Those of the state, and those of the whole step."""
     corpus = Corpus.read("webnlg-2017", None, verbalize.Columns(), recipe.seed)
     featurizer = Featurizer(load_vocabulary(recipe.model), 512, 512)
-    stream = Stream(corpus.pairs_in, featurizer, [], recipe.batch_size, recipe.seed)
+    stream = Stream(corpus.pairs_in, featurizer, [], recipe)
     layout = Layout.over(devices, T5_SIZES[size], recipe)
     learner = Learner(layout, recipe, stream.shape, stream.step_rows)
     step = next(stream.steps(Cursor()))

@@ -14,7 +14,6 @@ if TYPE_CHECKING:
     from verbalize.methods.twt_data import cut as cut
     from verbalize.metrics.scoring import compare as compare
     from verbalize.metrics.scoring import score as score
-    from verbalize.models.exporting import export as export
     from verbalize.records.columns import Columns as Columns
     from verbalize.records.examples import Example as Example
     from verbalize.records.examples import Fact as Fact
@@ -27,9 +26,11 @@ if TYPE_CHECKING:
     from verbalize.studies.ratings import ratings as ratings
     from verbalize.studies.running import study as study
     from verbalize.studies.sheets import sheet as sheet
+    from verbalize.training.exporting import export as export
     from verbalize.training.gin_files import read_recipe as read_recipe
     from verbalize.training.inspection import inspect as inspect
     from verbalize.training.recipe import Recipe as Recipe
+    from verbalize.training.starting import paraphrases as paraphrases
     from verbalize.training.train import train as train
 
 __version__ = "0.1.0"
@@ -49,10 +50,11 @@ _HOMES = {
     "VerbalizeError": "errors",
     "compare": "metrics.scoring",
     "cut": "methods.twt_data",
-    "export": "models.exporting",
+    "export": "training.exporting",
     "inspect": "training.inspection",
     "labels": "studies.labels",
     "load": "decoding.generator",
+    "paraphrases": "training.starting",
     "ratings": "studies.ratings",
     "read": "records.reading",
     "read_recipe": "training.gin_files",

@@ -15,12 +15,15 @@ def export(
     format: Annotated[str, Option(help="huggingface or t5x.")] = "huggingface",
     data: Annotated[
         str | None,
-        Option("--data", metavar="DATA", help="Gives new:gru or new:transformer its vocabulary."),
+        Option("--data", metavar="DATA", help="Export what a training on this would start with."),
     ] = None,
     target: options.Target = None,
     source: options.Input = None,
     ignore: options.Ignore = None,
+    gin_files: options.GinFiles = None,
+    bindings: options.GinBindings = None,
 ) -> None:
     """Write a model for transformers and CTranslate2, or for T5X."""
     columns = options.columns_of(target, source, ignore)
-    print(verbalize.export(model, out, format, data=data, columns=columns))
+    recipe = options.recipe_of(gin_files, bindings)
+    print(verbalize.export(model, out, format, data=data, columns=columns, recipe=recipe))

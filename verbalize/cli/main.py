@@ -15,7 +15,7 @@ from verbalize.cli.generate import generate
 from verbalize.cli.rate import labels, ratings, sheet
 from verbalize.cli.score import compare, score
 from verbalize.cli.study import study
-from verbalize.cli.train import inspect, train
+from verbalize.cli.train import inspect, paraphrases, train
 from verbalize.errors import VerbalizeError
 
 app = typer.Typer(
@@ -28,7 +28,7 @@ app = typer.Typer(
 )
 for command in (
     *(train, generate, complete, score, compare, inspect),
-    *(cut, study, sheet, ratings, labels, export),
+    *(cut, paraphrases, study, sheet, ratings, labels, export),
 ):
     app.command()(command)
 

@@ -14,7 +14,8 @@ if TYPE_CHECKING:
 
 _DATA_HELP = (
     "A CSV, TSV, JSON, JSON Lines or WebNLG file, a folder, or one of webnlg-2017, webnlg-3.0, "
-    "totto, tabfact, fetaqa, snli and snli-pooled. Add :train, :dev or :test to choose a split."
+    "totto, tabfact, fetaqa, snli, snli-pooled, enja and asset. Add :train, :dev or :test to "
+    "choose a split."
 )
 Data = Annotated[str, Argument(metavar="DATA", help=_DATA_HELP)]
 TrainingData = Annotated[
@@ -23,10 +24,12 @@ TrainingData = Annotated[
 TaskModule = Annotated[
     str | None, Option(metavar="MODULE", help="The Python module that registers the SeqIO task.")
 ]
-Target = Annotated[str | None, Option(metavar="COLUMN", help="The column of sentences.")]
+Target = Annotated[
+    str | None, Option(metavar="COLUMN", help="The column, or the files' ending, of the sentences.")
+]
 Input = Annotated[
     str | None,
-    Option("--input", metavar="COLUMN", help="A column of source text, in place of facts."),
+    Option("--input", metavar="COLUMN", help="The same for source texts, in place of facts."),
 ]
 Ignore = Annotated[
     list[str] | None, Option(metavar="COLUMN", help="A column to leave out. Repeatable.")
@@ -48,8 +51,8 @@ Model = Annotated[
     str | None,
     Option(
         metavar="NAME_OR_DIR",
-        help="The T5, BERT, GPT or GPT-2 to start from, or new:gru or new:transformer. By default "
-        "google-t5/t5-small.",
+        help="The T5, BERT, GPT or GPT-2 to start from, or new:gru, new:transformer or "
+        "new:prenorm. By default google-t5/t5-small.",
     ),
 ]
 Minutes = Annotated[float | None, Option(help="Stop after this much training time.")]
@@ -61,6 +64,14 @@ Order = Annotated[
     Option(
         help="Of the facts: planned (the default for triples), file, "
         "shuffled or shuffled_each_epoch."
+    ),
+]
+Paraphrases = Annotated[
+    str | None,
+    Option(
+        metavar="FILE",
+        help="Read each source text as a lattice of its paraphrases, from PPDB or a file of two or "
+        "three columns. Or give pivoted, for those that the training pairs show.",
     ),
 ]
 GinFiles = Annotated[

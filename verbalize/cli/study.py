@@ -13,7 +13,9 @@ log = logging.getLogger(__name__)
 
 
 def study(
-    name: Annotated[str, Argument(metavar="NAME", help="order, faithfulness, twt or entailment.")],
+    name: Annotated[
+        str, Argument(metavar="NAME", help="order, faithfulness, twt, entailment or lattice.")
+    ],
     out: Annotated[Path, Option(metavar="DIR", help="For its models, outputs, tables and report.")],
     minutes: Annotated[
         float | None, Option(help="For each training, in place of the paper's scale.")
@@ -22,10 +24,15 @@ def study(
     seeds: Annotated[int, Option(min=1, help="How many times to train each model.")] = 1,
     model: options.Model = None,
     data: Annotated[str | None, Option(metavar="DIR", help="Other data, with splits.")] = None,
+    target: options.Target = None,
+    source: options.Input = None,
     bindings: options.GinBindings = None,
 ) -> None:
     """Run a whole experiment. Run it again to resume."""
     settings = options.given(minutes=minutes, steps=steps, model=model)
-    found = verbalize.study(name, out, seeds=seeds, data=data, bindings=bindings or (), **settings)
+    columns = options.columns_of(target, source, None)
+    found = verbalize.study(
+        name, out, seeds=seeds, data=data, columns=columns, bindings=bindings or (), **settings
+    )
     print(found.tables["scores"].spelled("text"))
     log.info("The report is in %s, beside its tables.", found.page)

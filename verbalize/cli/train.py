@@ -1,7 +1,9 @@
-"""`verbalize train` and `verbalize inspect`."""
+"""`verbalize train`, and what shows its inputs: `inspect` and `paraphrases`."""
 
+import csv
 import json
 import logging
+import sys
 from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
@@ -11,8 +13,6 @@ from typer import Option
 import verbalize
 from verbalize.cli import options
 from verbalize.records.examples import Fact
-
-_SHOWN_OUTPUTS = 5
 
 
 def train(
@@ -28,6 +28,7 @@ def train(
     steps: options.Steps = None,
     seed: options.Seed = None,
     order: options.Order = None,
+    paraphrases: options.Paraphrases = None,
     precision: options.Precision = None,
     max_input_tokens: options.MaxInputTokens = None,
     task_module: options.TaskModule = None,
@@ -45,6 +46,7 @@ def train(
     """Train a model on records and their sentences. Run it again to resume."""
     from verbalize import hosts
     from verbalize.metrics.protocols import spelled_scores
+    from verbalize.training.validation import SHOWN_OUTPUTS
 
     if distributed or (coordinator, processes, process) != (None, None, None):
         hosts.join(coordinator, processes, process)
@@ -58,6 +60,7 @@ def train(
             model=model,
             seed=seed,
             order=order,
+            paraphrases=paraphrases,
             precision=precision,
             max_input_tokens=max_input_tokens,
             task_module=task_module,
@@ -68,12 +71,12 @@ def train(
     trained = verbalize.train(examples, out, recipe, dev=dev, columns=columns)
     if not hosts.is_leader():
         return
-    for example, text in trained.held_out[:_SHOWN_OUTPUTS]:
+    for example, text in trained.held_out[:SHOWN_OUTPUTS]:
         given = "; ".join(map(_spelled, example.facts)) or f"{example.origin}: {example.prefix}…"
         print(given, f"  -> {text}", sep="\n")
     print(
         f"\n{spelled_scores(trained.scores)} on "
-        f"{len(trained.held_out)} held-out inputs (greedy, step {trained.best_step} of "
+        f"{trained.dev_inputs} held-out inputs (greedy, step {trained.best_step} of "
         f"{trained.steps}). The model is in {trained.folder}."
     )
 
@@ -89,6 +92,7 @@ def inspect(
     model: options.Model = None,
     seed: options.Seed = None,
     order: options.Order = None,
+    paraphrases: options.Paraphrases = None,
     max_input_tokens: options.MaxInputTokens = None,
     task_module: options.TaskModule = None,
     gin_files: options.GinFiles = None,
@@ -107,6 +111,7 @@ def inspect(
         model=model,
         seed=seed,
         order=order,
+        paraphrases=paraphrases,
         max_input_tokens=max_input_tokens,
         task_module=task_module,
     )
@@ -117,7 +122,8 @@ def inspect(
         print(json.dumps(asdict(found), ensure_ascii=False))
         return
     for example in found.examples:
-        print(f"input:  {example['input']}\ntarget: {example['target'] or '(none)'}\n")
+        print(example.get("lattice") or f"input:  {example['input']}")
+        print(f"target: {example['target'] or '(none)'}\n")
     print(f"{found.inputs} inputs, {found.pairs} pairs.")
     if found.columns.facts:
         print(f"Facts: {', '.join(found.columns.facts)}. Target: {found.columns.target or 'none'}.")
@@ -127,6 +133,18 @@ def inspect(
     if found.tables_cut:
         print(f"In {found.tables_cut} pairs, not all rows of the table fit.")
     print(*found.problems or ["No problems."], sep="\n")
+
+
+def paraphrases(
+    data: options.Data,
+    threshold: Annotated[float | None, Option(help="The least score. By default 5.3.")] = None,
+    target: options.Target = None,
+    source: options.Input = None,
+) -> None:
+    """Print the dictionary that pivoting makes of parallel text, with tabs between its columns."""
+    columns = options.columns_of(target, source, None)
+    rules = verbalize.paraphrases(data, threshold=threshold, columns=columns)
+    csv.writer(sys.stdout, "excel-tab").writerows([("phrase", "paraphrase", "score"), *rules])
 
 
 def _spelled(fact: Fact) -> str:

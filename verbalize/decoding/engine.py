@@ -115,10 +115,8 @@ class Engine:
 
     def _sources(self, batch: Batch, count: int) -> list[Sources]:
         names = [name for name in batch if name.startswith("encoder_") and name != "encoder_hidden"]
-        sources = [
-            self._remember_one(tuple((name, batch[name][row].tobytes()) for name in names))
-            for row in range(count)
-        ]
+        rows = (tuple(_Row.of(name, batch[name][row]) for name in names) for row in range(count))
+        sources = list(map(self._remember_one, rows))
         return sources + sources[:1] * (len(batch[names[0]]) - count)
 
     @cached_property
@@ -147,10 +145,21 @@ def search_whole(
     return _run(network, strategy, variables, search, limit, rows)[0].finished
 
 
-def _remember_one(
-    network: Network, variables: dict[str, Any], features: tuple[tuple[str, bytes], ...]
-) -> Sources:
-    batch = {name: np.frombuffer(values, np.int32)[None] for name, values in features}
+class _Row(NamedTuple):
+    """One input's feature, in a form that can be a cache's key."""
+
+    name: str
+    content: bytes
+    dtype: np.dtype[Any]
+    shape: tuple[int, ...]
+
+    @classmethod
+    def of(cls, name: str, values: np.ndarray) -> "_Row":
+        return cls(name, values.tobytes(), values.dtype, (1, *values.shape))
+
+
+def _remember_one(network: Network, variables: dict[str, Any], rows: tuple[_Row, ...]) -> Sources:
+    batch = {row.name: np.frombuffer(row.content, row.dtype).reshape(row.shape) for row in rows}
     return _remember(network, variables, batch)
 
 

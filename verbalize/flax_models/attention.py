@@ -36,6 +36,10 @@ def visibility_bias(visible: Bool[Array, "B T S"]) -> Float[Array, "B 1 T S"]:
     return jnp.where(visible, 0.0, _HIDDEN)[:, None]
 
 
+def probability_bias(probabilities: Float[Array, "..."]) -> Float[Array, "..."]:
+    return jnp.maximum(jnp.log(probabilities), _HIDDEN)
+
+
 def same_segment(queries: Int[Array, "B T"], keys: Int[Array, "B S"]) -> Bool[Array, "B T S"]:
     """Keeps apart the examples that are packed into one row. Segment 0 is padding."""
     return (queries[:, :, None] == keys[:, None, :]) & (keys[:, None, :] > 0)

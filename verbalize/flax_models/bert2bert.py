@@ -6,18 +6,17 @@ from flax import linen as nn
 from flax.linen.partitioning import param_with_axes
 from jaxtyping import Array, Float, Int
 
-from verbalize.flax_models.attention import visibility_bias
 from verbalize.flax_models.bert import BertConfig
 from verbalize.flax_models.dropout import Dropout
 from verbalize.flax_models.layers import ACTIVATIONS, Dense, Embedding, LayerNorm
-from verbalize.flax_models.post_norm import DecoderLayer, EncoderLayer, Sublayers
-from verbalize.flax_models.seq2seq import Seq2Seq
+from verbalize.flax_models.seq2seq import Seq2Seq, Seq2SeqConfig
 from verbalize.flax_models.stacks import Decoder, Encoder, Sight, Stack
+from verbalize.flax_models.sublayers import DecoderLayer, EncoderLayer, Sublayers
 
 
 @dataclass(frozen=True)
-class Bert2BertConfig(BertConfig):
-    additions: tuple[str, ...] = ()
+class Bert2BertConfig(BertConfig, Seq2SeqConfig):
+    pass
 
 
 class _Bert(Stack):
@@ -33,7 +32,7 @@ class _Bert(Stack):
 
     def enter(self, x: Array, sight: Sight, dropout: Dropout) -> tuple[Array, Array]:
         x = self.norm(x + self.positions(sight.positions))
-        return dropout(x, *self.path, "input"), visibility_bias(sight.visible)
+        return dropout(x, *self.path, "input"), sight.bias
 
 
 class _Encoder(_Bert, Encoder):

@@ -23,8 +23,8 @@ from verbalize.flax_models.network import (
     source_segments,
     target_segments,
 )
-from verbalize.flax_models.post_norm import Sublayers
 from verbalize.flax_models.stacks import Past
+from verbalize.flax_models.sublayers import NormFirst, Sublayers
 
 
 @dataclass(frozen=True)
@@ -58,13 +58,8 @@ class _PostNormLayer(Sublayers):
         return self.mixed(x, dropout), own
 
 
-class _PreNormLayer(Sublayers):
-    def __call__(
-        self, x: Float[Array, "B T D"], bias: Array, dropout: Dropout, past: Past | None
-    ) -> tuple[Float[Array, "B T D"], Memory]:
-        own = self.attention.memorize(normed := self.attention_norm(x), past)
-        x += dropout(self.attention(normed, own, bias, dropout), *self.path, "attended")
-        return x + dropout(self.mlp(self.mlp_norm(x), NO_DROPOUT), *self.path, "mixed"), own
+class _PreNormLayer(NormFirst, _PostNormLayer):
+    pass
 
 
 class Gpt(Network):

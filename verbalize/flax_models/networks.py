@@ -14,7 +14,12 @@ from verbalize.flax_models.gpt import Gpt, Gpt2, Gpt2Config, GptConfig
 from verbalize.flax_models.gru import Gru, GruConfig
 from verbalize.flax_models.network import Network
 from verbalize.flax_models.t5 import T5, T5Config
-from verbalize.flax_models.transformer import Transformer, TransformerConfig
+from verbalize.flax_models.transformer import (
+    PreNormConfig,
+    PreNormTransformer,
+    Transformer,
+    TransformerConfig,
+)
 
 Config = T5Config | Bert2BertConfig | TransformerConfig | GruConfig | GptConfig
 
@@ -22,6 +27,7 @@ _KINDS: dict[str, tuple[type[Config], type[Network]]] = {
     "t5": (T5Config, T5),
     "bert2bert": (Bert2BertConfig, Bert2Bert),
     "transformer": (TransformerConfig, Transformer),
+    "prenorm": (PreNormConfig, PreNormTransformer),
     "gru": (GruConfig, Gru),
     "gpt": (GptConfig, Gpt),
     "gpt2": (Gpt2Config, Gpt2),

@@ -7,9 +7,10 @@ from flax.linen.partitioning import param_with_axes
 from jaxtyping import Array, Float, Int
 
 
-def sinusoids(positions: Int[Array, "B T"], features: int) -> Float[Array, "B T D"]:
+def sinusoids(positions: Int[Array, "B T"], features: int) -> list[Float[Array, "B T D/2"]]:
+    """The sines and the cosines."""
     angles = positions[..., None] * 10_000 ** -(jnp.arange(0, features, 2) / features)
-    return jnp.stack([jnp.sin(angles), jnp.cos(angles)], axis=-1).reshape(*positions.shape, -1)
+    return [jnp.sin(angles), jnp.cos(angles)]
 
 
 def relative_buckets(

@@ -3,9 +3,11 @@
 - `encoder_hidden`: the tokens that the decoder does not see.
 - `decoder_causal_attention`: SeqIO's name for the tokens that all see each other.
 - `decoder_copied`, and the features of `TableEmbeddings`, for the `ADDITIONS`.
+- Those of a `Lattice`, if the source is one.
 """
 
 from collections.abc import Sequence
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import jax.numpy as jnp
@@ -16,6 +18,7 @@ from verbalize.flax_models.attention import Memory
 from verbalize.flax_models.cache import DecoderCache
 from verbalize.flax_models.copying import CopyHead, Pointing
 from verbalize.flax_models.dropout import NO_DROPOUT, Dropout
+from verbalize.flax_models.lattice import Lattice, LatticeMask
 from verbalize.flax_models.network import (
     Batch,
     Network,
@@ -33,7 +36,13 @@ ADDITIONS: dict[str, type[TableEmbeddings | CopyHead]] = {
     "table_embeddings": TableEmbeddings,
     "copy": CopyHead,
 }
-"""The parts that a configuration's `additions` may name."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Seq2SeqConfig:
+    additions: tuple[str, ...] = ()
+    """Names in `ADDITIONS`."""
+    lattice_mask: LatticeMask = field(default_factory=LatticeMask)
 
 
 class _Read(NamedTuple):
@@ -83,7 +92,7 @@ class Seq2Seq(Network):
         self, sources: tuple[Memory, ...], batch: Batch, width: int, room: int
     ) -> tuple[tuple[_Read, DecoderCache], Int[Array, " B"]]:
         tokens, (last, token) = batch["decoder_input_tokens"], end_of_prompt(batch)
-        bias = source_bias(batch, jnp.ones_like(tokens[:, :1]))
+        bias = self._source_bias(batch, jnp.ones_like(tokens[:, :1]))
         cache = DecoderCache.empty(sources, width, room)
         if tokens.shape[1] > 1:
             embedded = self.embed_target(tokens)
@@ -109,13 +118,20 @@ class Seq2Seq(Network):
         x = self.embed_source(batch["encoder_input_tokens"])
         if self.with_table_embeddings:
             x = self.with_table_embeddings(x, batch)
-        encoded: Array = self.encoder(x, Sight.whole(source_segments(batch)), dropout)
-        return encoded
+        lattice, segments, config = Lattice.of(batch), source_segments(batch), self.config
+        if lattice is None:
+            return self.encoder(x, Sight.whole(segments), dropout)
+        return self.encoder(x, config.lattice_mask.sight(lattice, segments, config.heads), dropout)
+
+    @nn.nowrap
+    def _source_bias(self, batch: Batch, segments: Int[Array, "B T"]) -> Float[Array, "B 1 T S"]:
+        bias, lattice = source_bias(batch, segments), Lattice.of(batch)
+        return bias if lattice is None else bias + self.config.lattice_mask.source_bias(lattice)
 
     @nn.nowrap
     def _taught(self, batch: Batch, dropout: Dropout) -> tuple[Array, Pointing | None]:
         sources = [self._encoded(batch, dropout)] * len(self.decoder.layers)
-        bias = source_bias(batch, target_segments(batch))
+        bias = self._source_bias(batch, target_segments(batch))
         tokens = batch["decoder_input_tokens"]
         return self._decoded(tokens, _sight(batch), sources, bias, dropout)[:2]
 

@@ -52,6 +52,12 @@ class Sight(NamedTuple):
     offsets: Int[Array, "#B #T S"]
     """Each key's position relative to the token's."""
     visible: Bool[Array, "B T S"]
+    weights: Float[Array, "B #H T S"] | float = 0.0
+    """The logarithm of how much each key counts."""
+
+    @property
+    def bias(self) -> Float[Array, "B #H T S"]:
+        return visibility_bias(self.visible) + self.weights
 
     @classmethod
     def whole(cls, segments: Int[Array, "B T"]) -> "Sight":
@@ -64,7 +70,7 @@ class Sight(NamedTuple):
     @classmethod
     def causal(cls, segments: Int[Array, "B T"], block: Bool[Array, "B T"]) -> "Sight":
         """A token sees those before it. The tokens of an example's `block` all see each other."""
-        positions, offsets, visible = cls.whole(segments)
+        positions, offsets, visible, _ = cls.whole(segments)
         return cls(
             positions, offsets, visible & ((offsets <= 0) | block[:, None] & block[..., None])
         )
@@ -85,7 +91,7 @@ class Stack(Part):
         self, x: Float[Array, "B T D"], sight: Sight, dropout: Dropout
     ) -> tuple[Float[Array, "B T D"], Float[Array, "B #H T S"]]:
         """The first layer's input, and every layer's bias."""
-        return dropout(x, *self.path, "input"), visibility_bias(sight.visible)
+        return dropout(x, *self.path, "input"), sight.bias
 
     def leave(self, x: Float[Array, "B T D"], dropout: Dropout) -> Float[Array, "B T D"]:
         return x

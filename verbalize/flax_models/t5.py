@@ -5,16 +5,16 @@ from dataclasses import dataclass
 from flax import linen as nn
 from jaxtyping import Array, Float, Int
 
-from verbalize.flax_models.attention import Attention, Memory, visibility_bias
+from verbalize.flax_models.attention import Attention, Memory
 from verbalize.flax_models.dropout import Dropout
 from verbalize.flax_models.layers import Dense, Embedding, FeedForward, RMSNorm
 from verbalize.flax_models.positions import RelativeBias
-from verbalize.flax_models.seq2seq import Seq2Seq
+from verbalize.flax_models.seq2seq import Seq2Seq, Seq2SeqConfig
 from verbalize.flax_models.stacks import Decoder, Encoder, Glance, Part, Past, Sight, Source, Stack
 
 
 @dataclass(frozen=True)
-class T5Config:
+class T5Config(Seq2SeqConfig):
     """The shape of a T5. The defaults are those of T5-small 1.0."""
 
     vocabulary_size: int = 32128
@@ -30,7 +30,6 @@ class T5Config:
     norm_epsilon: float = 1e-6
     tied_logits: bool = True
     scaled_logits: bool = True
-    additions: tuple[str, ...] = ()
 
 
 class _Part(Part):
@@ -106,7 +105,7 @@ class _DecoderLayer(_Part):
 
 class _Stack(_Part, Stack):
     def enter(self, x: Array, sight: Sight, dropout: Dropout) -> tuple[Array, Array]:
-        bias = self.relpos_bias(sight.offsets) + visibility_bias(sight.visible)
+        bias = self.relpos_bias(sight.offsets) + sight.bias
         return dropout(x, *self.path, "input"), bias
 
 

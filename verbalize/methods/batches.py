@@ -3,12 +3,13 @@
 from collections.abc import Sequence
 
 import numpy as np
-from jaxtyping import Int
+from jaxtyping import Num
 
 from verbalize.methods.features import Features
+from verbalize.methods.sources import Marks
 
 Row = list[Features]
-Batch = dict[str, Int[np.ndarray, "B _"]]
+Batch = dict[str, Num[np.ndarray, "B _ ..."]]
 
 
 def pack(features: Sequence[Features], shape: tuple[int, int]) -> list[Row]:
@@ -32,13 +33,18 @@ def collate(rows: Sequence[Row], shape: tuple[int, int], height: int) -> Batch:
             for name, values in _named(each, segment).items():
                 side = name.partition("_")[0]
                 if name not in batch:
-                    batch[name] = np.zeros((height, lengths[side]), np.int32)
+                    batch[name] = _blank(np.asarray(values), height, lengths[side])
                 batch[name][place, starts[side] : starts[side] + len(values)] = values
             starts = {side: starts[side] + n for side, n in zip(starts, each.lengths, strict=True)}
     return batch
 
 
-def _named(features: Features, segment: int) -> dict[str, Sequence[int]]:
+def _blank(like: np.ndarray, height: int, length: int) -> np.ndarray:
+    dtype = np.float32 if like.dtype == np.float32 else np.int32
+    return np.zeros((height, length, *like.shape[1:]), dtype)
+
+
+def _named(features: Features, segment: int) -> Marks:
     source, target, marks = features
     return {
         "encoder_input_tokens": source,

@@ -1,17 +1,39 @@
 """Turns a pair into token ids, with the marks that its techniques add."""
 
-from collections.abc import Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import NamedTuple
 
 from verbalize.errors import DataError, choose
+from verbalize.methods.lattice.graph import LATTICE_FEATURES
+from verbalize.methods.lattice.paraphraser import Paraphraser
+from verbalize.methods.lattice.spelling import (
+    LATTICE,
+    MULTI_SOURCE,
+    spell_lattice,
+    spell_multi_source,
+)
 from verbalize.methods.pairs import Pair
-from verbalize.methods.sources import FACTS, INPUTS, Source
-from verbalize.methods.techniques import TECHNIQUES, Marks, Spelled, techniques_in
+from verbalize.methods.sources import (
+    NO_MARKS,
+    Marks,
+    Source,
+    spell_cells,
+    spell_facts,
+    spell_tagged_cells,
+)
+from verbalize.methods.techniques import TECHNIQUES, Spelled, techniques_in
 from verbalize.text.vocabulary import END_ID, Vocabulary
 
-_NO_MARKS: Marks = {}
+FACTS = "facts"
+_OF_TABLES = {"cells": spell_cells, "tagged_cells": spell_tagged_cells}
+_OF_PARAPHRASES = {LATTICE: spell_lattice, MULTI_SOURCE: spell_multi_source}
+INPUTS: dict[str, Callable[["Featurizer", Pair], Source]] = {
+    FACTS: spell_facts,
+    **_OF_TABLES,
+    **_OF_PARAPHRASES,
+}
 
 
 class Features(NamedTuple):
@@ -19,7 +41,7 @@ class Features(NamedTuple):
 
     source: list[int]
     target: list[int]
-    marks: Marks = _NO_MARKS
+    marks: Marks = NO_MARKS
 
     @property
     def lengths(self) -> tuple[int, int]:
@@ -34,17 +56,29 @@ class Method:
     techniques: tuple[str, ...] = ()
     lower_case: bool = False
     """Whether it knows only lower case."""
+    lattice_attention: str = ""
 
     @classmethod
-    def named(cls, input: str, techniques: str | None) -> "Method":
+    def named(cls, input: str, techniques: str | None, lattice_attention: str = "") -> "Method":
         """Without `techniques`, an input of cells has all four, and the others have none."""
         choose("input", input, INPUTS)
         usual = ",".join(TECHNIQUES) if input == "cells" else ""
-        return cls(input, techniques_in(usual if techniques is None else techniques))
+        chosen = techniques_in(usual if techniques is None else techniques)
+        return cls(input, chosen, lattice_attention=lattice_attention)
 
     @property
     def reads_tables(self) -> bool:
-        return self.input != FACTS
+        return self.input in _OF_TABLES
+
+    @property
+    def reads_paraphrases(self) -> bool:
+        return self.input in _OF_PARAPHRASES
+
+    @property
+    def marks(self) -> set[str]:
+        """The names of those that its network reads."""
+        of_techniques = (name for each in self.techniques for name in TECHNIQUES[each].features)
+        return {*of_techniques, *(LATTICE_FEATURES if self.input == LATTICE else ())}
 
 
 PLAIN = Method()
@@ -56,8 +90,9 @@ class Featurizer:
     max_input_tokens: int
     max_target_tokens: int
     method: Method = PLAIN
+    paraphraser: Paraphraser | None = None
     refuses: bool = True
-    """What is over a limit. A table's rows are chosen to fit either way."""
+    """What is over a limit. Rows and paraphrases are chosen to fit either way."""
 
     def encode(self, text: str) -> list[int]:
         return _encoded(self.vocabulary, text.lower() if self.method.lower_case else text)
@@ -89,10 +124,10 @@ class Featurizer:
         return self.marked(pair, self.source(pair), self.target(pair))
 
     def marked(self, pair: Pair, source: Source, target: list[int]) -> Features:
-        marks: dict[str, Sequence[int]] = {}
+        marks = dict(source.marks)
         for name in self.method.techniques:
             marks |= TECHNIQUES[name](Spelled(pair, source, len(target), self.encode))
-        return Features(source.tokens, target, marks or _NO_MARKS)
+        return Features(source.tokens, target, marks or NO_MARKS)
 
 
 @lru_cache(maxsize=2**15)  # A table's cells come again with each prefix, and headers with each row.

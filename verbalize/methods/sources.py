@@ -1,9 +1,11 @@
 """The ways to spell an input for the encoder: as facts, as a table's cells, or as tagged cells."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import chain
 from typing import NamedTuple, Protocol
+
+import numpy as np
 
 from verbalize.errors import DataError
 from verbalize.methods.alignment import aligned, named_rows
@@ -15,6 +17,11 @@ from verbalize.text.vocabulary import MARKERS, Vocabulary
 _MOST_MISFITS = 8  # One row that does not fit may be long. After several, the input is full.
 
 
+Marks = Mapping[str, Sequence[int] | np.ndarray]
+"""By feature, an entry for each token of the source (`encoder_…`) or the target (`decoder_…`)."""
+NO_MARKS: Marks = {}
+
+
 class Segment(NamedTuple):
     tokens: list[int]
     cell: Cell | None = None
@@ -24,6 +31,7 @@ class Source(NamedTuple):
     segments: list[Segment]
     rows_left_out: int = 0
     """Those of a table that are not given whole."""
+    marks: Marks = NO_MARKS
 
     @property
     def tokens(self) -> list[int]:
@@ -147,9 +155,4 @@ def _length(segments: Iterable[Segment]) -> int:
     return sum(len(segment.tokens) for segment in segments)
 
 
-FACTS = "facts"
-INPUTS: dict[str, Callable[[Speller, Pair], Source]] = {
-    FACTS: spell_facts,
-    "cells": _Cells(),
-    "tagged_cells": _TaggedCells(),
-}
+spell_cells, spell_tagged_cells = _Cells(), _TaggedCells()

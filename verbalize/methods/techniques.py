@@ -1,17 +1,14 @@
 """TWT's four techniques (Li et al. 2021). Each marks tokens with features that a network reads."""
 
 from array import array
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
 from verbalize.errors import choose
 from verbalize.methods.alignment import aligned
 from verbalize.methods.pairs import Pair
-from verbalize.methods.sources import Source
+from verbalize.methods.sources import Marks, Source
 from verbalize.records.tables import HEADER_ROW, TITLE_ROW, Cell, Table
-
-Marks = Mapping[str, Sequence[int]]
-"""By feature, a number for each token of the source (`encoder_…`) or the target (`decoder_…`)."""
 
 _CELL_TYPE, _MOST = 3, 2**16 - 1
 

@@ -52,6 +52,7 @@ METRICS: dict[str, type[Metric]] = {
     "em2": writing.ExactMatch2,
     "em3": writing.ExactMatch3,
     "em": writing.ExactMatch,
+    "same_output": writing.SameOutput,
     "characters_saved": writing.CharactersSaved,
     "leading_characters_saved": writing.LeadingCharactersSaved,
     "entailed": Entailed,
@@ -77,7 +78,11 @@ def spelled(metric: str, value: float) -> str:
 
 
 def spelled_scores(scores: Mapping[str, float]) -> str:
-    return ", ".join(f"{METRICS[name].label} {spelled(name, n)}" for name, n in scores.items())
+    """A trainer's own, such as perplexity, too."""
+    return ", ".join(
+        f"{METRICS[name].label} {spelled(name, n)}" if name in METRICS else f"{name} {n:.2f}"
+        for name, n in scores.items()
+    )
 
 
 class Preparation(NamedTuple):
@@ -173,6 +178,7 @@ PROTOCOLS = {
         _MULTI_BLEU | {"meteor.tokenize": "none"},
         Preparation(_lower_and_split, _first_three(_split_and_lower)),
     ),
+    "tokenized": ScoringProtocol(("bleu", "chrf"), {"bleu.tokenize": "none"}),
     "e2e": ScoringProtocol(
         ("bleu", "nist", "meteor", "rouge_l", "cider"), {"bleu.case": "lower-ascii"}
     ),

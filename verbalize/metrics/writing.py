@@ -84,6 +84,20 @@ class ExactMatch(_ByWords):
 
 
 @dataclass(frozen=True)
+class SameOutput(MeanMetric):
+    """To the letter. Its reference is what the same system wrote for another wording."""
+
+    label = "same output"
+    reads_as_written = True
+
+    def signature(self, examples: Sequence[Example]) -> str:
+        return "case:mixed"
+
+    def values(self, outputs: Sequence[str], examples: Sequence[Example]) -> list[float]:
+        return [100 * (o in each.references) for o, each in zip(outputs, examples, strict=True)]
+
+
+@dataclass(frozen=True)
 class ExactMatch1(ExactMatch):
     label, words = "EM@1", 1
 

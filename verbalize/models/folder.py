@@ -1,4 +1,4 @@
-"""The model folder: three files that need nothing else."""
+"""The model folder: a few files that need nothing else."""
 
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -11,13 +11,14 @@ from safetensors.numpy import save
 
 from verbalize.errors import ModelError
 from verbalize.flax_models.networks import CONFIGS, name_of
+from verbalize.methods.lattice.paraphraser import Paraphraser
 from verbalize.models.atomic import write_atomically
 from verbalize.models.locating import MANIFEST, read_vocabulary
 from verbalize.models.model import Model, Usage
 from verbalize.models.tensors import check_shapes, read_safetensors, shapes_of
 
 FORMAT_VERSION = 1
-WEIGHTS = "weights.safetensors"
+WEIGHTS, PARAPHRASES = "weights.safetensors", "paraphrases.json"
 
 T = TypeVar("T")
 
@@ -38,6 +39,8 @@ def save_model(model: Model, folder: Path) -> None:
     tensors = {k: np.ascontiguousarray(v) for k, v in flatten_dict(model.params, sep="/").items()}
     write_atomically(folder / WEIGHTS, save(tensors))
     write_atomically(folder / model.vocabulary.file_name, model.vocabulary.serialized)
+    if model.paraphraser:
+        write_atomically(folder / PARAPHRASES, msgspec.json.encode(model.paraphraser))
     # Last, since it is what makes the folder a model.
     network = name_of(model.config)
     write_json(
@@ -78,4 +81,14 @@ def open_model(folder: Path) -> Model:
         raise ModelError(
             f"{folder / vocabulary.file_name} is another model's. Copy the whole folder again."
         )
-    return Model(config, unflatten_dict(tensors, sep="/"), vocabulary, manifest.usage)
+    params = unflatten_dict(tensors, sep="/")
+    return Model(config, params, vocabulary, manifest.usage, read_paraphraser(folder))
+
+
+def read_paraphraser(folder: Path) -> Paraphraser | None:
+    if not (path := folder / PARAPHRASES).exists():
+        return None
+    try:
+        return msgspec.json.decode(path.read_bytes(), type=Paraphraser)
+    except msgspec.DecodeError as error:
+        raise ModelError(f"{path} is damaged: {error}.") from None

@@ -5,17 +5,26 @@ from dataclasses import replace
 from verbalize.errors import SettingError
 from verbalize.flax_models.gpt import GptConfig
 from verbalize.flax_models.gru import GruConfig
+from verbalize.flax_models.lattice import LatticeMask
 from verbalize.flax_models.networks import name_of
 from verbalize.flax_models.seq2seq import ADDITIONS
 from verbalize.methods.features import Method
+from verbalize.methods.lattice.spelling import LATTICE
 from verbalize.models.model import Model
+from verbalize.text.sentence_pieces import SentencePieces
 
 
 def with_method(model: Model, method: Method) -> Model:
     """A part that the model has already keeps its weights."""
     method = replace(method, lower_case=method.lower_case or not model.vocabulary.keeps_case)
     model = replace(model, usage=replace(model.usage, method=method))
-    if isinstance(config := model.config, GruConfig | GptConfig):
+    config, has_pieces = model.config, isinstance(model.vocabulary, SentencePieces)
+    if method.input == LATTICE and (isinstance(config, GruConfig) or not has_pieces):
+        raise SettingError(
+            f"A {name_of(config)} cannot read a lattice. Give a T5 or a Transformer, or "
+            "--gin.INPUT=multi_source."
+        )
+    if isinstance(config, GruConfig | GptConfig):
         if method.techniques:
             raise SettingError(
                 f"A {name_of(config)} has no place for {method.techniques[0]}. Give "
@@ -27,4 +36,6 @@ def with_method(model: Model, method: Method) -> Model:
     for name, kind in ADDITIONS.items():
         weights = params.pop(f"with_{name}", None) or kind.first_weights(config.features)
         params |= {f"with_{name}": weights} if name in additions else {}
-    return replace(model, config=replace(config, additions=additions), params=params)
+    mask = LatticeMask.named(method.lattice_attention)
+    config = replace(config, additions=additions, lattice_mask=mask)
+    return replace(model, config=config, params=params)

@@ -11,6 +11,7 @@ from verbalize.checks.checker import Checker
 from verbalize.errors import SettingError
 from verbalize.flax_models.networks import Config
 from verbalize.methods.features import Featurizer, Method
+from verbalize.methods.lattice.paraphraser import Paraphraser
 from verbalize.methods.planning import Planner
 from verbalize.records.columns import Columns
 from verbalize.text.vocabulary import Vocabulary
@@ -40,6 +41,7 @@ class Model:
     params: Params
     vocabulary: Vocabulary
     usage: Usage = field(default_factory=Usage)
+    paraphraser: Paraphraser | None = None
 
     @property
     def longest_text(self) -> int:
@@ -48,7 +50,8 @@ class Model:
     def featurizer(self, max_input_tokens: int, max_target_tokens: int) -> Featurizer:
         if max(max_input_tokens, max_target_tokens) > self.longest_text:
             raise SettingError(f"This model takes no limit above {self.longest_text} tokens.")
-        return Featurizer(self.vocabulary, max_input_tokens, max_target_tokens, self.usage.method)
+        limits = max_input_tokens, max_target_tokens
+        return Featurizer(self.vocabulary, *limits, self.usage.method, self.paraphraser)
 
     def fingerprint(self) -> str:
         """A digest of the weights and the vocabulary."""

@@ -29,7 +29,8 @@ def import_checkpoint(checkpoint: Path, base: Model) -> Model:
     import orbax.checkpoint as ocp
 
     if input := macro_beside(checkpoint, "INPUT"):
-        method = Method.named(input, macro_beside(checkpoint, "TECHNIQUES"))
+        attention = macro_beside(checkpoint, "LATTICE_ATTENTION") or ""
+        method = Method.named(input, macro_beside(checkpoint, "TECHNIQUES"), attention)
         base = with_method(base, method)
     reader, state = ocp.PyTreeCheckpointer(), checkpoint.resolve() / T5X_STATE
     try:

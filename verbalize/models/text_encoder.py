@@ -15,7 +15,7 @@ from verbalize import machine
 from verbalize.flax_models.attention import same_segment, visibility_bias
 from verbalize.flax_models.bert import BertConfig, BertEmbedder
 from verbalize.flax_models.dropout import NO_DROPOUT
-from verbalize.flax_models.post_norm import EncoderLayer
+from verbalize.flax_models.sublayers import EncoderLayer
 from verbalize.models.model import Params
 
 _SHORT_ROW, _BATCH_TOKENS = 128, 2048

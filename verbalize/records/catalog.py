@@ -36,6 +36,8 @@ class Release:
     """Where the archive has it, if not at `folder`."""
     redivide: Callable[[Sequence[Labelled], str], list[Labelled]] | None = None
     """Chooses a split from all its pairs, in place of the published one."""
+    sides: tuple[str, str] | None = None
+    """Of parallel text: the endings of its sources' files, and of its targets'."""
 
     def locate(self) -> Path:
         """The folder under `VERBALIZE_DATA`, or else a downloaded copy."""
@@ -117,4 +119,10 @@ RELEASES = {
     "fetaqa": Release(_GITHUB.format("Yale-LILY/FeTaQA"), "", "fetaqa", in_archive="data"),
     "snli": Release(_SNLI, "", "snli", in_archive="."),
     "snli-pooled": Release(_SNLI, "", "snli", in_archive=".", redivide=pooled_split),
+    "enja": Release(
+        _GITHUB.format("odashi/small_parallel_enja"), "", "enja", in_archive=".", sides=("en", "ja")
+    ),
+    "asset": Release(
+        _GITHUB.format("facebookresearch/asset"), "asset", "dataset", sides=("orig", "simp")
+    ),
 }

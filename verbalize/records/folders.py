@@ -22,13 +22,7 @@ SPLITS = {
 
 class Folder:
     def __init__(self, path: Path, suffixes: set[str]) -> None:
-        found = [
-            file
-            for file in sorted(path.rglob("*"))
-            if format_of(file) in suffixes
-            and file.is_file()
-            and not any(part.startswith(".") for part in file.relative_to(path).parts)
-        ]
+        found = [file for file in files_under(path) if format_of(file) in suffixes]
         files, self._passed_over = _without_copies(found)
         files = twt_files(files)
         names = [_words(file.relative_to(path).with_suffix("")) for file in files]
@@ -62,6 +56,19 @@ class Folder:
             names = ", ".join(file.name for file in unsplit[:5])
             log.warning("Not read from %s, being named for no split: %s.", self._path, names)
         return self.splits[split]
+
+
+def files_under(folder: Path) -> list[Path]:
+    """At any depth, apart from hidden ones."""
+    return [
+        file
+        for file in sorted(folder.rglob("*"))
+        if file.is_file() and not any(p.startswith(".") for p in file.relative_to(folder).parts)
+    ]
+
+
+def split_of(name: Path) -> str | None:
+    return _split_named(_words(name), name)
 
 
 def _without_copies(found: list[Path]) -> tuple[list[Path], list[Path]]:

@@ -25,6 +25,7 @@ from verbalize.records.examples import Example, Fact
 from verbalize.records.files import format_of
 from verbalize.records.folders import SPLITS, Folder
 from verbalize.records.json_files import item_of, read_json
+from verbalize.records.parallel import Parallel, sides_in
 from verbalize.records.rows import Record, column_key, texts_in
 from verbalize.records.tabfact import is_tabfact, read_tabfact
 from verbalize.records.table_files import TableFiles
@@ -56,6 +57,8 @@ class Dataset(NamedTuple):
                 f"{bare[0].origin}: no column holds the sentences. Name it with --target. "
                 f"The columns are: {', '.join(self.columns.facts)}."
             )
+        if bare and self.columns.input and not self.columns.target:
+            raise DataError(f"{bare[0].origin} has no sentence. Name their side with --target.")
         if bare:
             raise DataError(
                 f"{bare[0].origin}: the sentence is missing ({len(bare)} of {len(self.examples)} "
@@ -77,6 +80,10 @@ def read(
     >>> read([{"name": "Aromi", "rating": 4.5, "text": "Aromi scores 4.5."}]).examples[0].facts[1]
     Fact(subject='', attribute='rating', value='4.5')
     """
+    if isinstance(data, str | os.PathLike) and (
+        parallel := _read_parallel(os.fspath(data), split, columns, trained)
+    ):
+        return parallel
     where, items = _items_in(data, split)
     examples = [item for item in items if isinstance(item, Example)]
     records = [item for item in items if isinstance(item, Record)]
@@ -148,18 +155,52 @@ def splits_of(data: Data) -> list[str]:
     if is_tabfact(path):
         return list(SPLITS)
     folder = Folder(path, set(READERS))
-    return [split for split in SPLITS if folder.is_divided and split in folder.splits]
+    found = folder.splits if folder.is_divided or any(folder.splits) else sides_in(path)
+    return [split for split in SPLITS if len(found) > 1 and split in found]
 
 
 def has_split(data: Data, split: str) -> bool:
     return split in splits_of(data)
 
 
-def _read_named(name: str, split: str) -> list[Record | Example]:
+def parted(name: str, split: str) -> tuple[str, str, bool]:
+    """A name without its `:split`, the split, and whether it had one."""
     stem, _, suffix = name.rpartition(":")
     named = suffix in SPLITS and not Path(name).exists()
-    if named:
-        name, split = stem, suffix
+    return (stem, suffix, True) if named else (name, split, False)
+
+
+def _read_parallel(name: str, split: str, asked: Columns, trained: Columns) -> Dataset | None:
+    name, split, named = parted(name, split)
+    path, sides = Path(name), (trained.input, trained.target)
+    if name in RELEASES and not path.exists():
+        if not (published := RELEASES[name].sides):
+            return None
+        path, sides = RELEASES[name].locate(), sides if sides[::-1] == published else published
+    # Records have their own ending, whatever the rest of their name is.
+    if not (name and path.exists()) or (path.is_file() and format_of(path) in READERS):
+        return None
+    source, target = asked.input or sides[0], asked.target or sides[1]
+    found = Parallel.find(path, source, target)
+    if not (found := found or (None if asked.input else Parallel.find(path, None, asked.target))):
+        if (
+            path.is_dir()
+            and not any(Folder(path, set(READERS)).splits)
+            and (ends := sides_in(path))
+        ):
+            listed = ", ".join(sorted(set.intersection(*ends.values())))
+            raise DataError(
+                f"{name} holds no records. If it is parallel text, name the endings of its two "
+                f"sides with --input and --target. They may be: {listed}."
+            )
+        return None
+    if not (examples := found.examples(split, required=named)):
+        raise DataError(f"{name} holds no lines.")
+    return Dataset(examples, Columns(found.target, found.source))
+
+
+def _read_named(name: str, split: str) -> list[Record | Example]:
+    name, split, named = parted(name, split)
     path = Path(name)
     if name in RELEASES and not path.exists():
         path = RELEASES[name].locate()

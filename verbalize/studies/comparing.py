@@ -1,6 +1,7 @@
 """A study's scores, intervals and paired tests, as tables and plots."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from itertools import product
 
 from verbalize.metrics.groups import grouped
@@ -24,6 +25,8 @@ _NOTE = (
 
 Measured = Mapping[str, Sequence[Measurement]]
 """For each condition, one for each seed."""
+Published = Callable[[str, str, str], float | None]
+"""The paper's figure for a condition, a group and a metric."""
 
 
 def compared(
@@ -48,12 +51,24 @@ def compared(
             group: {c: [each.only(metrics).of(places) for each in own] for c, own in shown.items()}
             for group, places in grouped(section.group_of, test).items()
         }
-        draft.tables[name], draft.charts[name] = _scores(plan, model, groups)
-        draft.tables[f"{name}-tests"] = _tests(plan, groups)
+        baselines = {c: each.baseline for c, each in plan.conditions.items() if each.baseline}
+        add_section(draft, name, groups, baselines, partial(plan.published, model))
     return draft
 
 
-def _scores(plan: Study, model: str, groups: Mapping[str, Measured]) -> tuple[Table, str]:
+def add_section(
+    draft: Draft,
+    name: str,
+    groups: Mapping[str, Measured],
+    baselines: Mapping[str, str],
+    published: Published = lambda *place: None,
+) -> None:
+    """Each condition is tested against the first, and against any baseline of its own."""
+    draft.tables[name], draft.charts[name] = _scores(groups, published)
+    draft.tables[f"{name}-tests"] = _tests(groups, baselines)
+
+
+def _scores(groups: Mapping[str, Measured], published: Published) -> tuple[Table, str]:
     rows, panels = [], dict[str, dict[str, plots.Estimate]]()
     for group, conditions in groups.items():
         found = {name: group_scores(pooled(own), _RESAMPLES) for name, own in conditions.items()}
@@ -61,10 +76,10 @@ def _scores(plan: Study, model: str, groups: Mapping[str, Measured]) -> tuple[Ta
             score, interval = found[name].scores[metric], found[name].intervals[metric]
             by_seed = [each.scores[metric] for each in conditions[name]]
             figures = score, *interval, min(by_seed), max(by_seed)
-            published = plan.published(model, name, group, metric)
+            theirs = published(name, group, metric)
             cells = [
                 *(spelled(metric, n) for n in figures),
-                f"{published:.2f}" if published else "",
+                f"{theirs:.2f}" if theirs else "",
             ]
             rows.append([group, METRICS[metric].label, name, *cells])
             panel = panels.setdefault(f"{METRICS[metric].label}, {group}", {})
@@ -73,10 +88,10 @@ def _scores(plan: Study, model: str, groups: Mapping[str, Measured]) -> tuple[Ta
     return Table(["group", "metric", "condition", *header], rows, 3), plots.estimates(panels)
 
 
-def _tests(plan: Study, groups: Mapping[str, Measured]) -> Table:
+def _tests(groups: Mapping[str, Measured], baselines: Mapping[str, str]) -> Table:
     rows, (usual, *others) = [], next(iter(groups.values()))
     pairs = [(name, usual) for name in others]
-    pairs += [(name, own) for name in others if (own := plan.conditions[name].baseline)]
+    pairs += [(name, baselines[name]) for name in others if name in baselines]
     for group, conditions in groups.items():
         for name, baseline in pairs:
             first, other = pooled(conditions[baseline]), pooled(conditions[name])

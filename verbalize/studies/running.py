@@ -15,13 +15,14 @@ from verbalize.errors import DataError, SettingError, choose
 from verbalize.metrics.outputs import read_examples, texts_for
 from verbalize.metrics.scorer import Scorer
 from verbalize.models.atomic import write_atomically
-from verbalize.records.columns import ANY_COLUMNS
+from verbalize.records.columns import ANY_COLUMNS, Columns
 from verbalize.records.examples import Example, fingerprint
 from verbalize.records.reading import has_split
 from verbalize.reports.findings import Findings
 from verbalize.studies.comparing import compared
 from verbalize.studies.entailment import ENTAILMENT
 from verbalize.studies.faithfulness import FAITHFULNESS
+from verbalize.studies.lattice import LATTICE
 from verbalize.studies.order import ORDER
 from verbalize.studies.study import Material, Study
 from verbalize.studies.twt import TWT
@@ -30,7 +31,13 @@ from verbalize.training.train import Trained, train
 
 log = logging.getLogger(__name__)
 
-STUDIES = {"order": ORDER, "faithfulness": FAITHFULNESS, "twt": TWT, "entailment": ENTAILMENT}
+STUDIES = {
+    "order": ORDER,
+    "faithfulness": FAITHFULNESS,
+    "twt": TWT,
+    "entailment": ENTAILMENT,
+    "lattice": LATTICE,
+}
 
 
 def study(
@@ -39,6 +46,7 @@ def study(
     *,
     seeds: int = 1,
     data: str | os.PathLike[str] | None = None,
+    columns: Columns = ANY_COLUMNS,
     bindings: Iterable[str] = (),
     **settings: Any,
 ) -> Findings:
@@ -50,8 +58,8 @@ def study(
         raise DataError(f"{data} has no test split. Give a folder with files named train and test.")
     on_budget = settings.get("minutes") or settings.get("steps")
     files = plan.budget_recipe if on_budget else plan.recipe
-    test, runs = read_examples(data, ANY_COLUMNS), {}
-    material = Material(data, test, folder)
+    test, runs = read_examples(data, columns), {}
+    material = Material(data, test, folder, {run: folder / f"models/{run}-0" for run in plan.runs})
     texts = {
         name: [condition.run(material)] * seeds if callable(condition.run) else []
         for name, condition in plan.conditions.items()
@@ -60,7 +68,9 @@ def study(
         log.info("Run %s, seed %d.", run, seed)
         own_files = (file.format(run=run) for file in files)
         recipe = read_recipe(*own_files, bindings=bindings, **{**settings, **own, "seed": seed})
-        trained = runs[f"{run}-{seed}"] = train(data, folder / f"models/{run}-{seed}", recipe)
+        trained = runs[f"{run}-{seed}"] = train(
+            data, folder / f"models/{run}-{seed}", recipe, columns=columns
+        )
         for condition, path in _written(plan, run, trained, test, folder, seed).items():
             texts[condition].append(texts_for(test, path))
     metrics = [name for section in plan.sections.values() for name in section.metrics]

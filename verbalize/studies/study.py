@@ -16,6 +16,8 @@ class Material(NamedTuple):
     data: str | os.PathLike[str]
     test: Sequence[Example]
     folder: Path
+    models: Mapping[str, Path]
+    """Each run's folder, from the first seed."""
 
 
 @dataclass(frozen=True)

@@ -9,10 +9,13 @@ if find_spec("seqio") is None:
 
 from verbalize.tasks.preprocessors import shuffle_facts, shuffle_facts_each_epoch, tokenize
 from verbalize.tasks.registry import (
+    PARALLEL_TASKS,
     SNLI_TASK,
     TWT_MIXTURES,
     WEBNLG_TASKS,
     register,
+    register_lattices,
+    register_parallel,
     register_snli,
     register_tables,
     register_twt,
@@ -27,6 +30,7 @@ __all__ = [
     "all_references",
     "metric_fn",
     "register",
+    "register_lattices",
     "register_tables",
     "shuffle_facts",
     "shuffle_facts_each_epoch",
@@ -38,5 +42,8 @@ for _order, _name in WEBNLG_TASKS.items():
 
 for _input, _name in TWT_MIXTURES.items():
     register_twt(_name, _input)
+
+for (_data, _input), _name in PARALLEL_TASKS.items():
+    register_parallel(_name, _data, _input)
 
 register_snli(SNLI_TASK)

@@ -10,15 +10,20 @@ from typing import Any
 import seqio
 
 from verbalize.errors import SettingError, choose
+from verbalize.methods.lattice.spelling import LATTICE, MULTI_SOURCE
 from verbalize.metrics.protocols import TRIVIALITY
+from verbalize.models.folder import PARAPHRASES
 from verbalize.models.locating import kind_of, locate
 from verbalize.records.columns import ANY_COLUMNS, Columns
 from verbalize.tasks import preprocessors
+from verbalize.tasks.lattices import LATTICE_OUTPUTS, Paraphrased
 from verbalize.tasks.records import TFDS_PREFIX, Files, Records, Tfds
 from verbalize.tasks.scoring import all_references, metric_fn
 from verbalize.tasks.sources import RecordSource
 from verbalize.tasks.tables import MARKS, Cuts, tokenize_table
 from verbalize.tasks.vocabulary import LosslessVocabulary
+
+Location = str | os.PathLike[str]
 
 WEBNLG_TASKS = {
     "file": "verbalize_webnlg_default",
@@ -27,18 +32,24 @@ WEBNLG_TASKS = {
 }
 _T5 = "google-t5/t5-small"
 SNLI_TASK, _SNLI = "verbalize_snli_entailment", "snli"
+PARALLEL_TASKS = {
+    (data, input): f"verbalize_{data}_{input}".removesuffix("_facts")
+    for data in ("enja", "asset")
+    for input in ("facts", LATTICE, MULTI_SOURCE)
+}
+_LENGTHS = {"webnlg-2017": (176, 128), _SNLI: (144, 96), "enja": (64, 32), "asset": (256, 256)}
 TWT_MIXTURES = {"cells": "verbalize_twt", "tagged_cells": "verbalize_twt_tagged"}
 
 
 def register(
     name: str,
-    data: str | os.PathLike[str],
+    data: Location,
     *,
-    dev: str | os.PathLike[str] | None = None,
-    test: str | os.PathLike[str] | None = None,
+    dev: Location | None = None,
+    test: Location | None = None,
     columns: Columns = ANY_COLUMNS,
     order: str = "file",
-    model: str | os.PathLike[str] = _T5,
+    model: Location = _T5,
     seed: int = 0,
     metric_fns: Sequence[Callable[..., Any]] | None = None,
 ) -> Any:
@@ -54,8 +65,7 @@ def register(
         "shuffled_each_epoch": [cache, preprocessors.shuffle_facts_each_epoch, tokenize],
     }
     feature = seqio.Feature(LosslessVocabulary(os.fspath(model)))
-    dev_path, test_path = (os.fspath(each) if each else None for each in (dev, test))
-    records: Records = Files(os.fspath(data), dev_path, test_path, columns, seed)
+    records: Records = _files(data, dev, test, columns, seed)
     if isinstance(data, str) and data.startswith(TFDS_PREFIX):
         if dev or test or columns != ANY_COLUMNS:
             raise SettingError(f"{data} has its own splits and no columns. Leave those out.")
@@ -72,10 +82,10 @@ def register(
 
 def register_tables(
     name: str,
-    data: str | os.PathLike[str],
+    data: Location,
     *,
     input: str = "cells",
-    model: str | os.PathLike[str] = _T5,
+    model: Location = _T5,
     seed: int = 0,
 ) -> Any:
     """Adds a task with the splits and cuts that `verbalize cut` would write. Reads nothing yet."""
@@ -91,6 +101,52 @@ def register_tables(
         postprocess_fn=all_references,
         metric_fns=[metric_fn(protocol="twt")],
     )
+
+
+def register_lattices(
+    name: str,
+    data: Location,
+    *,
+    dev: Location | None = None,
+    test: Location | None = None,
+    input: str = LATTICE,
+    columns: Columns = ANY_COLUMNS,
+    model: Location = _T5,
+    seed: int = 0,
+    metric_fns: Sequence[Callable[..., Any]] | None = None,
+) -> Any:
+    """Adds a task whose source texts come with their paraphrases. Reads nothing yet.
+
+    The dictionary is the one in `model`'s folder, or else pivoted from the training pairs.
+    """
+    marks = choose("input", input, {LATTICE: LATTICE_OUTPUTS, MULTI_SOURCE: {}})
+    tokens = seqio.Feature(LosslessVocabulary(os.fspath(model)))
+    records = _files(data, dev, test, columns, seed)
+    tokenize = Paraphrased(records, os.fspath(model), input).tokenize
+    return seqio.TaskRegistry.add(
+        name,
+        source=RecordSource(records),
+        output_features={"inputs": tokens, "targets": tokens, **marks},
+        preprocessors=[seqio.CacheDatasetPlaceholder(), tokenize, preprocessors.refuse_overlong],
+        postprocess_fn=all_references,
+        metric_fns=[metric_fn()] if metric_fns is None else metric_fns,
+    )
+
+
+def _files(
+    data: Location, dev: Location | None, test: Location | None, columns: Columns, seed: int
+) -> Files:
+    dev_path, test_path = (os.fspath(each) if each else None for each in (dev, test))
+    return Files(os.fspath(data), dev_path, test_path, columns, seed)
+
+
+def register_parallel(name: str, data: str, input: str, model: str = _T5) -> None:
+    """ASSET has no training split, so its dev split stands in."""
+    add = register if input == "facts" else partial(register_lattices, input=input)
+    if data == "asset":
+        add(name, "asset:dev", test="asset:test", model=model)
+    else:
+        add(name, data, model=model, metric_fns=[metric_fn(protocol="tokenized")])
 
 
 def register_twt(name: str, input: str, model: str = _T5) -> None:
@@ -109,13 +165,20 @@ def register_snli(name: str, model: str = _T5) -> None:
 def usual_task(order: str, input: str, model: str, data: str) -> str:
     """The name of the task that has a recipe's T5X_DATA, INPUT and ORDER, and its vocabulary."""
     add: Callable[..., Any]
-    if choose("T5X_DATA", data, {"webnlg-2017": False, _SNLI: True}):
+    choose("T5X_DATA", data, _LENGTHS)
+    if data == _SNLI:
         name, add = SNLI_TASK, register_snli
+    elif inputs := {own: name for (its, own), name in PARALLEL_TASKS.items() if its == data}:
+        name, add = (
+            choose("input", input, inputs),
+            partial(register_parallel, data=data, input=input),
+        )
     elif input in TWT_MIXTURES:
         name, add = TWT_MIXTURES[input], partial(register_twt, input=input)
     else:
         name, add = choose("order", order, WEBNLG_TASKS), partial(register, data=data, order=order)
-    is_t5 = kind_of(locate(model, weights=False)) == "t5"
+    folder = locate(model, weights=False)
+    is_t5 = kind_of(folder) == "t5" and not (folder / PARAPHRASES).exists()
     if is_t5 and LosslessVocabulary(model) == LosslessVocabulary(_T5):
         return name
     known = *seqio.TaskRegistry.names(), *seqio.MixtureRegistry.names()
@@ -125,14 +188,21 @@ def usual_task(order: str, input: str, model: str, data: str) -> str:
 
 
 def usual_lengths(input: str, data: str) -> dict[str, int]:
-    """TWT's, or what takes the longest of SNLI or WebNLG."""
-    lengths = (512, 256) if input in TWT_MIXTURES else (144, 96) if data == _SNLI else (176, 128)
+    """TWT's, or what takes the data's longest example."""
+    lengths = (512, 256) if input in TWT_MIXTURES else choose("T5X_DATA", data, _LENGTHS)
     return dict(zip(("inputs", "targets"), lengths, strict=True))
+
+
+def batch_size(examples: int | None, tokens: int | None, lengths: dict[str, int]) -> int:
+    """T5X counts examples, and its tokens include their padding."""
+    if not (size := examples or (tokens or 0) // max(lengths.values())):
+        raise SettingError("T5X needs a BATCH_SIZE, or BATCH_TOKENS for at least one example.")
+    return size
 
 
 def usual_period(data: str) -> int:
     """Steps between T5X's checkpoints, which it all keeps. For WebNLG it is an epoch."""
-    return 1000 if data == _SNLI else 36
+    return 36 if data == "webnlg-2017" else 1000
 
 
 def find_task(name: str, module: str | None = None) -> Any:

@@ -16,14 +16,13 @@ from verbalize.decoding.strategies import Beam
 from verbalize.errors import SettingError, choose
 from verbalize.flax_models.dropout import NO_DROPOUT, Dropout
 from verbalize.flax_models.networks import network_of
-from verbalize.methods.features import Method
-from verbalize.methods.sources import FACTS
-from verbalize.methods.techniques import TECHNIQUES
+from verbalize.methods.features import FACTS, Method
+from verbalize.methods.lattice.graph import LATTICE_FEATURES
 from verbalize.models.loading import load_model
 from verbalize.models.methods import with_method
 from verbalize.models.model import Params
+from verbalize.tasks.converter import MARKS, MarkingConverter
 from verbalize.tasks.registry import find_task
-from verbalize.tasks.tables import MARKS, MarkingConverter
 from verbalize.tasks.vocabulary import LosslessVocabulary
 from verbalize.training.loss import Objective, token_losses
 from verbalize.training.optimizers import OPTIMIZERS, Updates
@@ -60,16 +59,17 @@ class T5XModel:
         remat: bool = False,
         input: str = FACTS,
         techniques: str | None = None,
+        lattice_attention: str = "",
         copy_loss: float = 0.4,
         label_smoothing: float = 0.0,
         source_loss: bool = False,
         task: str | None = None,
         task_module: str | None = None,
     ) -> None:
-        method = Method.named(input, techniques)
+        method = Method.named(input, techniques, lattice_attention)
         base = with_method(load_model(base_model), method)
         self.module = network_of(base.config, machine.product_dtype(precision), remat=remat)
-        self._marks = {name for each in method.techniques for name in TECHNIQUES[each].features}
+        self._marks = method.marks
         self._objective = Objective(copy_loss, label_smoothing, source_loss)
         self._objective.check(base.config)
         self._vocabulary = base.vocabulary
@@ -82,9 +82,11 @@ class T5XModel:
             features = find_task(task, task_module).output_features
             if missing := self._marks - features.keys():
                 raise SettingError(
-                    f"TECHNIQUES needs the feature {min(missing)}, which the task {task} lacks. "
-                    "Give one from verbalize.tasks.register_tables."
+                    f"The recipe needs the feature {min(missing)}, which the task {task} lacks. "
+                    "Give one from register_tables or register_lattices in verbalize.tasks."
                 )
+            if LATTICE_FEATURES[0] in features.keys() - self._marks:
+                raise SettingError(f"The task {task} has lattices. Set INPUT to 'lattice'.")
             if any(self.input_vocabulary != features[n].vocabulary for n in ("inputs", "targets")):
                 raise SettingError(
                     f"The task {task} has another vocabulary than {base_model}. Give its features "

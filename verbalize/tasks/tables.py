@@ -7,7 +7,6 @@ from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
-import seqio
 import tensorflow as tf
 
 from verbalize.methods.features import Featurizer, Method
@@ -22,7 +21,6 @@ from verbalize.training.corpus import Corpus
 
 MARKS = tuple(dict.fromkeys(name for each in TECHNIQUES.values() for name in each.features))
 TABLE_FEATURES = "table", "prefix"
-_SIDES = {"encoder": "inputs", "decoder": "targets"}
 
 
 @dataclass(frozen=True)
@@ -90,34 +88,6 @@ def tokenize_table(
         return example | dict(zip(names, shaped, strict=True)) | texts
 
     return dataset.map(add_tokens)
-
-
-class MarkingConverter(seqio.EncDecFeatureConverter):  # type: ignore[misc]
-    """Pads or packs a task's marks along with their tokens."""
-
-    _marks: tuple[str, ...] = ()
-
-    def __call__(self, ds: Any, task_feature_lengths: Mapping[str, int]) -> Any:
-        self._marks = tuple(name for name in MARKS if name in ds.element_spec)
-        marks = dict.fromkeys(self._marks, self.FeatureSpec(tf.int32))
-        self.MODEL_FEATURES = {**seqio.EncDecFeatureConverter.MODEL_FEATURES, **marks}
-        # SeqIO's evaluator adds lengths for the marks, which must be those of their tokens.
-        lengths = {name: n for name, n in task_feature_lengths.items() if name not in MARKS}
-        return super().__call__(ds, lengths)
-
-    def get_model_feature_lengths(self, task_feature_lengths: Mapping[str, int]) -> dict[str, int]:
-        usual = super().get_model_feature_lengths(task_feature_lengths)
-        return {**usual, **self._lengths_of_marks(task_feature_lengths)}
-
-    def _convert_features(self, ds: Any, task_feature_lengths: Mapping[str, int]) -> Any:
-        marks = self._lengths_of_marks(task_feature_lengths)
-        ds = ds.map(lambda each: each | {n: each[n] + 1 for n in marks})  # Packing drops a 0.
-        return self._pack_or_pad(ds, {**task_feature_lengths, **marks}).map(
-            lambda row: self._convert_example(row) | {n: tf.maximum(row[n] - 1, 0) for n in marks}
-        )
-
-    def _lengths_of_marks(self, lengths: Mapping[str, int]) -> dict[str, int]:
-        return {name: lengths[_SIDES[name.partition("_")[0]]] for name in self._marks}
 
 
 @lru_cache(maxsize=256)

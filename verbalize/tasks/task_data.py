@@ -19,6 +19,7 @@ from verbalize.methods.sources import facts_in
 from verbalize.records.columns import ANY_COLUMNS
 from verbalize.records.examples import Example, Fact
 from verbalize.records.reading import Data, Dataset
+from verbalize.tasks.lattices import paraphrased_input
 from verbalize.tasks.registry import find_task
 from verbalize.tasks.sources import RecordSource
 from verbalize.tasks.tables import MARKS, TABLE_FEATURES, example_in
@@ -62,7 +63,7 @@ class TaskData:
             raise DataError(f"{self.name} has no training input that is not also a dev input.")
 
         dev_examples = split.dev if dev is not None else _merged(split.dev)
-        return _DrawnCorpus(draw(0), dev_examples, split.columns, draw)
+        return _DrawnCorpus(draw(0), dev_examples, split.columns, draw, reader.input)
 
 
 @dataclass(frozen=True)
@@ -70,10 +71,13 @@ class _DrawnCorpus(Corpus):
     """A task's preprocessors and a mixture's draws make each epoch anew."""
 
     draw: Callable[[int], list[Example]]
+    input: str | None
 
-    @property
-    def usual_order(self) -> str:
-        return "file"  # The task has chosen it.
+    def completed(self, recipe: Recipe) -> Recipe:
+        """The task has chosen the order."""
+        return recipe.updated(
+            {"order": recipe.order or "file", "input": recipe.input or self.input}
+        )
 
     def pairs_in(self, epoch: int) -> Sequence[Pair]:
         return pairs_of(self.draw(epoch) if epoch else self.train)
@@ -88,7 +92,11 @@ class _Reader:
         self._provider, self._seed = provider, recipe.seed
         self.tasks = seqio.get_subtasks(provider)
         has_tables = all(MARKS[0] in task.output_features for task in self.tasks)
-        self._kept = TABLE_FEATURES if has_tables else ()
+        inputs = {paraphrased_input(task) for task in self.tasks}
+        if len(inputs) > 1:
+            raise DataError(f"{provider.name} mixes tasks that read paraphrases with others.")
+        self.input = inputs.pop()
+        self._kept = TABLE_FEATURES if has_tables else ("values",) if self.input else ()
         self._trained = [task for task in self.tasks if "train" in task.splits]
         self._lengths = {"inputs": recipe.max_input_tokens, "targets": recipe.max_target_tokens}
         sources = [task.source for task in self.tasks]
@@ -153,15 +161,19 @@ class _Reader:
             raise DataError(f"SeqIO could not read {provider.name}: {_gist(error)}") from None
 
     def _example(self, element: Element, texts: Iterable[str], place: str) -> Example:
+        origin = f"{self._provider.name}, {place}"
+        if self.input:  # Its tokens are those of all the paraphrases.
+            values = (Fact("", "", value.decode()) for value in element["values"])
+            return Example(tuple(values), tuple(texts), origin)
         if self._kept:
-            return example_in(element, list(texts), f"{self._provider.name}, {place}")
+            return example_in(element, list(texts), origin)
         vocabulary = self._provider.output_features["inputs"].vocabulary
         facts: tuple[Fact, ...] = (
             facts_in(element["inputs"].tolist(), vocabulary.lossless)
             if isinstance(vocabulary, LosslessVocabulary)
             else (Fact("", "", self._text(element, "inputs")),)
         )
-        return Example(facts, tuple(texts), f"{self._provider.name}, {place}")
+        return Example(facts, tuple(texts), origin)
 
     def _text(self, element: Element, feature: str) -> str:
         """The text before tokenisation, which lost nothing, unless later steps changed the ids."""

@@ -12,6 +12,7 @@ from verbalize.text.vocabulary import CONTROLS, END_ID, PAD_ID, Vocabulary
 
 _Piece: TypeAlias = ModelProto.SentencePiece
 SPACE = "\N{LOWER ONE EIGHTH BLOCK}"  # How SentencePiece spells a space.
+KINDS = "bpe", "unigram", "word"
 
 
 class SentencePieces(Vocabulary):
@@ -55,14 +56,14 @@ class SentencePieces(Vocabulary):
         return cls(model.SerializeToString())
 
     @classmethod
-    def trained(cls, texts: Iterable[str], size: int) -> "SentencePieces":
+    def trained(cls, texts: Iterable[str], size: int, kind: str = "bpe") -> "SentencePieces":
         """At most `size` pieces, or one for each character, besides bytes and control tokens."""
         written, texts = io.BytesIO(), list(texts)
         characters = len(set("".join(texts)))
         SentencePieceTrainer.train(
             sentence_iterator=iter(texts),
             model_writer=written,
-            model_type="bpe",
+            model_type=kind,
             vocab_size=max(size, characters + 1) + 256 + 3,
             hard_vocab_limit=False,
             byte_fallback=True,
@@ -75,7 +76,7 @@ class SentencePieces(Vocabulary):
             unk_id=2,
             bos_id=-1,
         )
-        return cls.lossless(written.getvalue())
+        return cls.lossless((_with_spelling if kind == "word" else bytes)(written.getvalue()))
 
     def __len__(self) -> int:
         return len(self._processor)
@@ -92,6 +93,14 @@ class SentencePieces(Vocabulary):
 
     def _spellings(self) -> list[bytes]:
         return [_spelling(piece) for piece in self._model.pieces]
+
+
+def _with_spelling(serialized: bytes) -> bytes:
+    """A word model would spell an unknown word's space as the bytes of its symbol."""
+    model = ModelProto.FromString(serialized)
+    model.trainer_spec.model_type = model.trainer_spec.UNIGRAM
+    model.pieces.add(piece=SPACE, score=min(piece.score for piece in model.pieces))
+    return bytes(model.SerializeToString())
 
 
 def _byte_piece(byte: int) -> str:

@@ -7,7 +7,6 @@ from functools import cached_property
 from typing import Protocol, runtime_checkable
 
 from verbalize.errors import DataError, SettingError
-from verbalize.methods.order import usual_order
 from verbalize.methods.pairs import Chance, Pair, pairs_of
 from verbalize.records.columns import ANY_COLUMNS, Columns
 from verbalize.records.examples import Example
@@ -23,9 +22,9 @@ class Corpus:
     dev: list[Example]
     columns: Columns
 
-    @property
-    def usual_order(self) -> str:
-        return usual_order(self.train)
+    def completed(self, recipe: Recipe) -> Recipe:
+        """With the defaults that only the data's source knows."""
+        return recipe
 
     def pairs_in(self, epoch: int) -> Sequence[Pair]:
         return self._pairs

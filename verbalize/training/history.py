@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from verbalize.metrics.protocols import METRICS
 from verbalize.models.locating import NEW
-from verbalize.training.recipe import Recipe
+from verbalize.training.recipe import PERPLEXITY, Recipe
 from verbalize.training.stream import Cursor
 
 # Without a limit: so many examples, but at least and at most so many epochs.
@@ -20,7 +20,8 @@ class Evaluation:
 
     def merit(self, metric: str) -> float:
         """More is better."""
-        return -self.scores[metric] if METRICS[metric].lower_is_better else self.scores[metric]
+        is_loss = metric == PERPLEXITY or METRICS[metric].lower_is_better
+        return -self.scores[metric] if is_loss else self.scores[metric]
 
 
 @dataclass
@@ -36,6 +37,8 @@ class History:
     best: Evaluation | None = None
     failures: int = 0
     """Evaluations in a row that have not beaten the best."""
+    rate_share: float = 1.0
+    """What the plateaus so far have left of the learning rate."""
 
     def record(self, evaluation: Evaluation, recipe: Recipe, *, scheduled: bool = True) -> bool:
         """Returns whether it is the new best.
@@ -50,6 +53,8 @@ class History:
         if scheduled:
             self.evaluated_step = evaluation.step
             self.failures = 0 if improved else self.failures + 1
+            if recipe.plateau and self.failures and self.failures % recipe.plateau == 0:
+                self.rate_share *= recipe.plateau_decay
         return improved
 
     def evaluation_is_due(self, recipe: Recipe) -> bool:

@@ -1,22 +1,21 @@
 """Shows what a model would be given, without training it."""
 
 from dataclasses import dataclass
-from itertools import islice
 from statistics import fmean
 from typing import Any
 
 from verbalize.errors import DataError
-from verbalize.methods.features import Featurizer
+from verbalize.methods.features import Features, Featurizer
+from verbalize.methods.lattice.spelling import LATTICE, graph_of
 from verbalize.methods.order import ORDERS, usual_order
-from verbalize.methods.pairs import Chance, pair_of
-from verbalize.models.locating import NEW, kind_of, load_vocabulary, locate
-from verbalize.models.methods import with_method
-from verbalize.models.scratch import starting_model
+from verbalize.methods.pairs import Chance, Pair, pair_of
+from verbalize.models.locating import MANIFEST, NEW, kind_of, load_vocabulary, locate
 from verbalize.records.columns import ANY_COLUMNS, Columns
 from verbalize.records.examples import Example
 from verbalize.records.reading import Data, read
 from verbalize.training.corpus import Corpus, CorpusSource, corpus_of, dev_data
 from verbalize.training.recipe import DEFAULT_RECIPE, Recipe
+from verbalize.training.starting import starting_model
 
 
 @dataclass(frozen=True)
@@ -31,7 +30,7 @@ class Inspection:
     problems: list[str]
     """What would stop a training."""
     examples: list[dict[str, str | None]]
-    """Each `input` and `target`, decoded back from their token ids."""
+    """Each `input` and `target`, decoded back from their token ids, and any `lattice`."""
 
 
 def inspect(
@@ -48,10 +47,9 @@ def inspect(
     if isinstance(data, CorpusSource):
         corpus = corpus_of(data, dev, columns, recipe)
         data, dev = corpus.train, corpus.dev
-        recipe = recipe.updated({"order": recipe.order or corpus.usual_order})
+        recipe = corpus.completed(recipe)
     dataset = read(data, columns, split="train")
     limited = _featurizer(recipe, dataset.examples)
-    vocabulary = limited.vocabulary
     pairs = [pair_of(each, text) for each in dataset.examples for text in each.references or ("",)]
     arrange = ORDERS[recipe.order or usual_order(dataset.examples)]
     pairs = [arrange(pair, Chance(recipe.seed, "train", i)) for i, pair in enumerate(pairs)]
@@ -76,20 +74,27 @@ def inspect(
         target_tokens=_summary([len(each.target) for each in features if len(each.target) > 1]),
         tables_cut=sum(bool(limited.unlimited().source(p).rows_left_out) for p in pairs if p.table),
         problems=list(dict.fromkeys(problems)),
-        examples=[
-            {"input": vocabulary.display(source), "target": vocabulary.decode(target) or None}
-            for source, target, _ in islice(features, max(show, 0))
-        ],
+        examples=[_shown(limited, pairs[n], features[n]) for n in range(min(show, len(pairs)))],
     )
 
 
+def _shown(featurizer: Featurizer, pair: Pair, features: Features) -> dict[str, str | None]:
+    vocabulary, (source, target, _) = featurizer.vocabulary, features
+    shown = {"input": vocabulary.display(source), "target": vocabulary.decode(target) or None}
+    if featurizer.method.input == LATTICE:
+        shown["lattice"] = graph_of(featurizer, pair).drawn()
+    return shown
+
+
 def _featurizer(recipe: Recipe, examples: list[Example]) -> Featurizer:
-    """A T5 takes every method and limit, so its weights need not be fetched."""
+    """A published T5 takes every method and limit, so its weights need not be fetched."""
     method, name = recipe.method_for(examples), recipe.model
-    if not name.startswith(NEW) and kind_of(locate(name, weights=False)) == "t5":
-        limits = recipe.max_input_tokens, recipe.max_target_tokens
-        return Featurizer(load_vocabulary(name), *limits, method)
-    model = with_method(starting_model(name, examples, 0, recipe.vocabulary_size), method)
+    if not (name.startswith(NEW) or recipe.paraphrase_settings or method.reads_paraphrases):
+        folder = locate(name, weights=False)
+        if kind_of(folder) == "t5" and not (folder / MANIFEST).exists():
+            limits = recipe.max_input_tokens, recipe.max_target_tokens
+            return Featurizer(load_vocabulary(name), *limits, method)
+    model = starting_model(recipe, examples)
     (recipe := recipe.suited_to(model)).objective.check(model.config)
     return model.featurizer(recipe.max_input_tokens, recipe.max_target_tokens)
 

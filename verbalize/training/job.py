@@ -1,26 +1,26 @@
 """Reads and checks everything that a run needs, before anything is written."""
 
 import logging
+import zlib
 from dataclasses import dataclass, replace
 from typing import Any
 
+import msgspec
 import numpy as np
 
 from verbalize.checks.checker import Checker
-from verbalize.errors import SettingError
 from verbalize.methods.cuts import CUTS, for_evaluation
-from verbalize.methods.order import ORDERS, PLANNED, reorder
-from verbalize.methods.pairs import Variation, pair_of
+from verbalize.methods.order import ORDERS, PLANNED, reorder, usual_order
+from verbalize.methods.pairs import Variation, pair_of, pairs_of
 from verbalize.methods.planning import NO_PLANNER, Planner
 from verbalize.methods.renaming import Renaming
 from verbalize.methods.substitution import Substitution
-from verbalize.metrics.scorer import Scorer, options_in
-from verbalize.models.methods import with_method
 from verbalize.models.model import Model, Usage
 from verbalize.records.examples import Example, fingerprint
 from verbalize.training.corpus import Corpus
-from verbalize.training.recipe import Recipe
+from verbalize.training.recipe import PERPLEXITY, Recipe
 from verbalize.training.stream import Stream
+from verbalize.training.validation import SHOWN_OUTPUTS, ByPerplexity, ByTexts, Validation
 
 log = logging.getLogger(__name__)
 
@@ -34,36 +34,36 @@ class Job:
     """The starting weights, with the usage that the trained model will have."""
     stream: Stream
     dev: list[Example]
-    scorer: Scorer
+    validation: Validation
     identity: dict[str, Any]
     """What must be the same for a folder's run to be this one."""
 
     @classmethod
-    def prepare(cls, corpus: Corpus, base: Model, recipe: Recipe) -> "Job":
-        recipe = recipe.suited_to(base)
-        options = options_in(filter(None, recipe.dev_options.split(",")))
-        scorer = Scorer([recipe.dev_metric, "bleu", "chrf"], recipe.dev_protocol, options)
-        scorer.metrics[recipe.dev_metric].check()
-        if recipe.dev_metric == "cider" and len(corpus.dev) < 2:
-            raise SettingError("CIDEr is 0 for one dev input. Give more, or another DEV_METRIC.")
-        model = with_method(base, method := recipe.method_for(corpus.train, base.usage.method))
+    def prepare(cls, corpus: Corpus, model: Model, recipe: Recipe) -> "Job":
+        """`model` has its method already."""
+        recipe, method = recipe.suited_to(model), model.usage.method
         recipe.objective.check(model.config)
         featurizer = model.featurizer(recipe.max_input_tokens, recipe.max_target_tokens)
-        order = recipe.order or corpus.usual_order
+        order = recipe.order or usual_order(corpus.train)
         later_order = PLANNED if order == PLANNED else "file"
         variations: list[Variation] = [CUTS[recipe.cuts]]
         if not method.reads_tables:
             variations = [
                 ORDERS[order],
-                Substitution.from_vocabulary(base.vocabulary, recipe.substitution),
-                Renaming.from_vocabulary(base.vocabulary, recipe.renaming),
+                Substitution.from_vocabulary(model.vocabulary, recipe.substitution),
+                Renaming.from_vocabulary(model.vocabulary, recipe.renaming),
             ]
-        stream = Stream(corpus.pairs_in, featurizer, variations, recipe.batch_size, recipe.seed)
+        stream = Stream(corpus.pairs_in, featurizer, variations, recipe)
         planner = NO_PLANNER if method.reads_tables else Planner.fit(stream.first.pairs)
         dev = reorder(corpus.dev, recipe.dev_order or later_order, recipe.seed, "dev", planner)
         dev = list(for_evaluation(dev)) if method.reads_tables else dev
         if large := sum(bool(featurizer.source(pair_of(each)).rows_left_out) for each in dev):
             log.info("%d of %d dev inputs have a table of which not all rows fit.", large, len(dev))
+        validation: Validation = (
+            ByPerplexity(dev[:SHOWN_OUTPUTS], list(map(featurizer, pairs_of(dev))))
+            if recipe.dev_metric == PERPLEXITY
+            else ByTexts.of(dev, recipe)
+        )
         sources, targets = np.array([each.lengths for each in stream.first.plain]).T
         usage = Usage(
             corpus.columns,
@@ -75,11 +75,12 @@ class Job:
             order=later_order,
             checker=Checker.fit(corpus.train),
             planner=planner,
-            method=model.usage.method,
+            method=method,
         )
         identity = recipe.identity() | {
-            "starting weights": base.fingerprint(),
+            "starting weights": model.fingerprint(),
+            "paraphrase dictionary": zlib.crc32(msgspec.json.encode(model.paraphraser)),
             "data": fingerprint(corpus.train),
             "dev data": fingerprint(corpus.dev),
         }
-        return cls(recipe, replace(model, usage=usage), stream, dev, scorer, identity)
+        return cls(recipe, replace(model, usage=usage), stream, dev, validation, identity)

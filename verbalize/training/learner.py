@@ -1,7 +1,7 @@
 """A training step as one compiled program: accumulated gradients, the update, averaging."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import jax
@@ -10,18 +10,20 @@ import numpy as np
 import optax
 from flax.traverse_util import flatten_dict, unflatten_dict
 from jax.sharding import NamedSharding
-from jaxtyping import Array, Float, Int, UInt32
+from jaxtyping import Array, Float, Int, Num, UInt32
 
 from verbalize import machine
 from verbalize.flax_models.attention import ATTENTIONS
-from verbalize.flax_models.dropout import Dropout
+from verbalize.flax_models.dropout import NO_DROPOUT, Dropout
+from verbalize.flax_models.network import Batch, loss_weights
 from verbalize.flax_models.networks import network_of
-from verbalize.methods.batches import Row, collate
+from verbalize.methods.batches import Row, collate, pack
+from verbalize.methods.features import Features
 from verbalize.methods.pairs import Chance
 from verbalize.models.model import Params
 from verbalize.models.tensors import shapes_of
 from verbalize.training.layout import Layout, placed
-from verbalize.training.loss import Totals
+from verbalize.training.loss import Totals, token_losses
 from verbalize.training.recipe import Recipe
 from verbalize.training.row_shape import RowShape
 from verbalize.training.stream import STEP_TOKENS
@@ -46,10 +48,11 @@ class State(NamedTuple):
 class Work(NamedTuple):
     """What one step is given. Only the first `filled` of the M microbatches hold examples."""
 
-    microbatches: dict[str, Int[Array, "M B _"]]
+    microbatches: dict[str, Num[Array, "M B _ ..."]]
     filled: Int[Array, ""]
     seed: UInt32[Array, ""]
     number: Float[Array, ""]
+    rate_share: Float[Array, ""]
 
 
 class Learner:
@@ -70,6 +73,7 @@ class Learner:
         self._shardings = jax.tree.map(lambda array: array.sharding, self.outline)
         results = self._shardings, layout.everywhere
         self._update = jax.jit(self._updated, donate_argnums=0, out_shardings=results)
+        self._entropy = jax.jit(self._summed_entropy, out_shardings=layout.everywhere)
 
     def initial(self, params: Params) -> State:
         def weights() -> Params:
@@ -82,10 +86,19 @@ class Learner:
         return State(own, begin(own), weights() if self._recipe.average_weights else None)
 
     def step(
-        self, state: State, rows: list[Row], shape: RowShape, number: int
+        self, state: State, rows: list[Row], shape: RowShape, number: int, rate_share: float = 1.0
     ) -> tuple[State, Float[Array, ""]]:
         """Begins step `number`, counted from 1. The loss per target token comes when it ends."""
-        return self._update(state, self._work(rows, shape, number, placed))
+        return self._update(state, self._work(rows, shape, number, rate_share, placed))
+
+    def mean_entropy(self, params: Params, features: Sequence[Features]) -> float:
+        """Of the targets' tokens, without dropout or smoothing."""
+        rows, totals = pack(features, shape := RowShape.fitting(features)), np.zeros(2)
+        for start in range(0, len(rows), self._height):
+            batch = collate(rows[start : start + self._height], shape, self._height)
+            given = {k: placed(v[None], self._layout.of_microbatches) for k, v in batch.items()}
+            totals += self._entropy(params, given)
+        return float(totals[0] / totals[1])
 
     def trace(self, rows: list[Row], shape: RowShape) -> jax.stages.Traced:
         """The step's program, which can be compiled without weights or devices."""
@@ -93,20 +106,25 @@ class Learner:
         def outlined(array: np.ndarray, sharding: NamedSharding) -> jax.ShapeDtypeStruct:
             return jax.ShapeDtypeStruct(array.shape, array.dtype, sharding=sharding)
 
-        return self._update.trace(self.outline, self._work(rows, shape, 1, outlined))
+        return self._update.trace(self.outline, self._work(rows, shape, 1, 1.0, outlined))
 
     def _work(
-        self, rows: list[Row], shape: RowShape, number: int, place: Callable[..., Any]
+        self,
+        rows: list[Row],
+        shape: RowShape,
+        number: int,
+        rate_share: float,
+        place: Callable[..., Any],
     ) -> Work:
         filled = math.ceil(len(rows) / self._height)
         count = max(filled, self._usual_microbatches)  # Each other count is compiled anew.
         microbatches = {
-            name: place(array.reshape(count, self._height, -1), self._layout.of_microbatches)
+            name: place(array.reshape(count, -1, *array.shape[1:]), self._layout.of_microbatches)
             for name, array in collate(rows, shape, count * self._height).items()
         }
         rng = Chance(self._recipe.seed, "train", number).once("dropout")
-        scalars: Any = np.int32(filled), rng.integers(2**32, dtype=np.uint32), np.float32(number)
-        return Work(microbatches, *scalars)
+        counts: Any = np.int32(filled), rng.integers(2**32, dtype=np.uint32)
+        return Work(microbatches, *counts, *np.array([number, rate_share], np.float32))
 
     def _outline(self) -> State:
         shapes = {path: list(shape) for path, shape in shapes_of(self._layout.config).items()}
@@ -131,11 +149,19 @@ class Learner:
         summed = self._summed_gradient(state.params, work, totals)
         loss, gradient = optax.tree.scale(1 / totals.tokens, summed)
         updates, optimizer = self._optimizer.update(gradient, state.optimizer, state.params)
+        updates = optax.tree.scale(work.rate_share, updates)
         params, average = optax.apply_updates(state.params, updates), None
         if state.average is not None:
             share = (_AVERAGE_POWER + 1) / (work.number + _AVERAGE_POWER)
             average = optax.incremental_update(params, state.average, share)
         return State(params, optimizer, average), loss
+
+    def _summed_entropy(self, params: Params, microbatches: Batch) -> Float[Array, " 2"]:
+        """With the number of tokens."""
+        batch = {name: array[0] for name, array in microbatches.items()}
+        with self._layout.applied():
+            losses = token_losses(self._network, params, batch, NO_DROPOUT)
+        return jnp.stack([losses.cross_entropy.sum(), loss_weights(batch).sum()])
 
     def _summed_gradient(
         self, params: Params, work: Work, totals: Totals

@@ -6,6 +6,7 @@ import time
 from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import replace
+from functools import partial
 
 from verbalize import hosts
 from verbalize.decoding.generator import Generator
@@ -71,7 +72,7 @@ class Loop:
         history, recipe, step = self.history, self._job.recipe, self._upcoming
         began = time.monotonic()
         self._state, pending = self._learner.step(
-            self._state, step.rows, step.shape, history.step + 1
+            self._state, step.rows, step.shape, history.step + 1, history.rate_share
         )
         self._upcoming = next(self._steps)  # While the devices work.
         if not math.isfinite(loss := float(pending)):
@@ -98,16 +99,11 @@ class Loop:
         job, began = self._job, self._seconds()
         generator = Generator(replace(job.model, params=self._state.weights), job.recipe.precision)
         # The dev inputs are in their order already.
-        texts = [
-            output.text
-            for output in generator.generate(job.dev, Beam(1), order="file", revise=False)
-        ]
-        with hosts.together():
-            measured = job.scorer.measure(texts, job.dev)
-            if reason := measured.unavailable.get(metric := job.recipe.dev_metric):
-                raise TrainingError(f"{reason} The same command resumes from the last checkpoint.")
+        outputs = generator.generate(job.validation.written, Beam(1), order="file", revise=False)
+        texts, metric = [output.text for output in outputs], job.recipe.dev_metric
+        loss = partial(self._learner.mean_entropy, self._state.weights)
         # Hosts that each hold all the weights may round differently, and so write other texts.
-        scores = {name: hosts.greatest(n) for name, n in measured.scores.items()}
+        scores = {name: hosts.greatest(n) for name, n in job.validation.scores(texts, loss).items()}
         evaluation = Evaluation(self.history.step, scores, texts)
         self.history.evaluation_seconds = self._seconds() - began
         curves.add(evaluation.step, "dev", evaluation.scores)

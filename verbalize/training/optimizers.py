@@ -46,6 +46,7 @@ _USUAL = {
     "t5": _OTHERWISE["adafactor"],
     "bert2bert": _OTHERWISE["adafactor"],
     "transformer": Updates("adam", 1e-3, warmup_steps=200),
+    "prenorm": Updates("adam", 1e-3, warmup_steps=200),
     "gru": Updates("adam", 1e-3),
     "gpt": _OTHERWISE["adam"],
     "gpt2": _OTHERWISE["adam"],

@@ -11,18 +11,21 @@ from msgspec import Meta
 
 from verbalize.errors import SettingError, choose
 from verbalize.flax_models.attention import ATTENTIONS
+from verbalize.flax_models.lattice import LatticeMask
 from verbalize.flax_models.networks import Config
 from verbalize.methods.cuts import CUTS
-from verbalize.methods.features import PLAIN, Method
+from verbalize.methods.features import FACTS, PLAIN, Method
+from verbalize.methods.lattice.graph import MOST_EDGES
+from verbalize.methods.lattice.spelling import LATTICE
 from verbalize.methods.order import ORDERS
-from verbalize.methods.sources import FACTS
 from verbalize.metrics.protocols import METRICS, PROTOCOLS
 from verbalize.models.model import Model
-from verbalize.models.scratch import VOCABULARY_SIZE
 from verbalize.records.examples import Example
+from verbalize.text.sentence_pieces import KINDS
 from verbalize.training.loss import Objective
 from verbalize.training.optimizers import OPTIMIZERS, Updates
 
+PERPLEXITY = "perplexity"
 _USUAL_LENGTH = 512
 
 Count = Annotated[int, Meta(ge=1, lt=2**31)]
@@ -48,14 +51,26 @@ class Recipe:
     techniques: str | None = None
     copy_loss: Annotated[float, Meta(ge=0, le=100)] = 0.4
     cuts: str = "each_epoch"
-    vocabulary_size: Annotated[int, Meta(ge=1, le=2**18)] = VOCABULARY_SIZE
+    vocabulary: str = "bpe"
+    vocabulary_size: Annotated[int, Meta(ge=1, le=2**18)] = 4000
     max_input_tokens: Length = _USUAL_LENGTH
     max_target_tokens: Length = _USUAL_LENGTH
 
+    paraphrases: str | None = None
+    paraphrase_threshold: Annotated[float, Meta(ge=-1e9, le=1e9)] | None = None
+    paraphrase_labels: str | None = None
+    paraphrases_per_span: Annotated[int, Meta(ge=1, lt=MOST_EDGES)] | None = None
+    language_model: str | None = None
+    lattice_floor: Annotated[float, Meta(ge=1e-6, le=1)] | None = None
+    lattice_attention: str | None = None
+
     batch_size: Count | None = None
+    batch_tokens: Count | None = None
     optimizer: str | None = None
     learning_rate: Positive | None = None
     warmup_steps: Annotated[int, Meta(ge=0, lt=2**31)] | None = None
+    plateau: Count | None = None
+    plateau_decay: Annotated[float, Meta(gt=0, le=1)] = 0.7
     label_smoothing: Annotated[float, Meta(ge=0, lt=1)] = 0.0
     source_loss: bool = False
     dropout_rate: Annotated[float, Meta(ge=0, lt=1)] = 0.1
@@ -92,11 +107,15 @@ class Recipe:
         for order in filter(None, (self.order, self.dev_order)):
             choose("order", order, ORDERS)
         Method.named(self.input or FACTS, self.techniques)
+        LatticeMask.named(self.lattice_attention or "")
+        choose("vocabulary", self.vocabulary, dict.fromkeys(KINDS))
         choose("optimizer", self.optimizer or "adam", OPTIMIZERS)
         choose("cuts", self.cuts, CUTS)
         choose("attention", self.attention, ATTENTIONS)
-        choose("metric", self.dev_metric, METRICS)
+        choose("metric", self.dev_metric, dict.fromkeys([*METRICS, PERPLEXITY]))
         choose("protocol", self.dev_protocol, PROTOCOLS)
+        if self.batch_size and self.batch_tokens:
+            raise SettingError("Set either BATCH_SIZE or BATCH_TOKENS to None.")
 
     def updated(self, settings: Mapping[str, Any]) -> "Recipe":
         names = {field.name: field.name for field in fields(self)}
@@ -106,6 +125,11 @@ class Recipe:
     @property
     def objective(self) -> Objective:
         return Objective(self.copy_loss, self.label_smoothing, self.source_loss)
+
+    @property
+    def paraphrase_settings(self) -> list[str]:
+        """Those that are given, of the ones that make a paraphraser."""
+        return [macro_of(name) for name in _OF_PARAPHRASER if getattr(self, name) is not None]
 
     def updates_for(self, config: Config) -> Updates:
         name, rate, warmup = Updates.usual(config, self.optimizer)
@@ -129,10 +153,15 @@ class Recipe:
         A model that is trained further keeps its method, as far as the recipe names none.
         """
         has_facts = any(each.facts for each in examples)
-        reads_tables = trained.reads_tables and all(each.table for each in examples)
-        input = self.input or (trained.input if reads_tables else FACTS if has_facts else "cells")
+        suits = trained.reads_paraphrases or (
+            trained.reads_tables and all(e.table for e in examples)
+        )
+        usual = LATTICE if self.paraphrases else FACTS if has_facts else "cells"
+        input = self.input or (trained.input if suits else usual)
         keeps = self.techniques is None and input == trained.input
         method = trained if keeps else Method.named(input, self.techniques)
+        if self.lattice_attention is not None:
+            method = replace(method, lattice_attention=self.lattice_attention)
         texts = (text for each in examples for text in each.references)
         return replace(
             method, lower_case=method.reads_tables and all(t == t.lower() for t in texts)
@@ -154,8 +183,12 @@ _IN_T5X = {
     "steps": "TRAIN_STEPS",
     "task_module": "MIXTURE_OR_TASK_MODULE",
 }
+_OF_PARAPHRASER = (
+    *("paraphrases", "paraphrase_threshold", "paraphrase_labels", "paraphrases_per_span"),
+    *("language_model", "lattice_floor"),
+)
 _MAY_CHANGE = {
-    "model",  # Its weights count, and not its name.
+    *("model", "paraphrases", "language_model"),  # What they hold counts, and not their names.
     *("epochs", "steps", "minutes", "patience"),
     *("precision", "microbatch_tokens", "checkpoint_minutes"),
     *("fsdp_shards", "tensor_shards", "remat", "task_module"),

@@ -11,6 +11,7 @@ import numpy as np
 from verbalize.methods.batches import Row, pack
 from verbalize.methods.features import Features, Featurizer
 from verbalize.methods.pairs import Chance, Pair, Variation
+from verbalize.training.recipe import Recipe
 from verbalize.training.row_shape import RowShape
 
 STEP_TOKENS = 2800
@@ -51,8 +52,7 @@ class Stream:
         pairs_in: Callable[[int], Sequence[Pair]],
         featurizer: Featurizer,
         variations: Sequence[Variation],
-        batch_size: int | None,
-        seed: int,
+        recipe: Recipe,
     ) -> None:
         """`pairs_in` gives an epoch's pairs. Those of a file are the same in every epoch."""
         pairs = pairs_in(0)
@@ -61,7 +61,8 @@ class Stream:
         self.shape, self.epoch_size = self.first.shape, len(pairs)
         self._pairs_in, self._featurizer = pairs_in, featurizer
         self._unlimited = featurizer.unlimited()
-        self._variations, self._batch_size, self._seed = variations, batch_size, seed
+        self._variations, self._seed = variations, recipe.seed
+        self._batch_size, self._batch_tokens = recipe.batch_size, recipe.batch_tokens
 
     @cached_property
     def step_rows(self) -> int:
@@ -69,7 +70,9 @@ class Stream:
         sample = self.first.plain[:: math.ceil(self.epoch_size / _WINDOW_PAIRS)]
         rows_per_pair = len(pack(sample, self.shape)) / len(sample)
         rows = math.ceil(1.1 * rows_per_pair * min(self._batch_size or math.inf, self.epoch_size))
-        return rows if self._batch_size else min(rows, max(1, STEP_TOKENS // sum(self.shape)))
+        tokens = self._batch_tokens
+        most = tokens // max(self.shape) if tokens else STEP_TOKENS // sum(self.shape)
+        return rows if self._batch_size else min(rows, max(1, most))
 
     def varied(self, epoch: Epoch, item: int) -> Features:
         """A pair as the model sees it. A variation that would outgrow the row is left out."""

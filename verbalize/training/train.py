@@ -10,7 +10,6 @@ import jax
 import numpy as np
 
 from verbalize import hosts, machine
-from verbalize.models.scratch import starting_model
 from verbalize.records.columns import ANY_COLUMNS, Columns
 from verbalize.records.examples import Example
 from verbalize.records.reading import Data
@@ -20,6 +19,7 @@ from verbalize.training.layout import Layout
 from verbalize.training.loop import Loop
 from verbalize.training.recipe import DEFAULT_RECIPE, Recipe
 from verbalize.training.run_folder import RunFolder
+from verbalize.training.starting import starting_model
 
 log = logging.getLogger(__name__)
 
@@ -35,7 +35,8 @@ class Trained:
     scores: dict[str, float]
     """Of the kept weights on the dev data, with greedy search."""
     held_out: list[tuple[Example, str]]
-    """Each dev input with the text that the kept weights wrote."""
+    """Each dev input with the text that the kept weights wrote. By perplexity, only a few."""
+    dev_inputs: int
 
 
 def train(
@@ -56,10 +57,12 @@ def train(
         recipe = recipe.updated(settings)
         dtype = np.dtype(machine.product_dtype(recipe.precision))
         corpus = corpus_of(data, dev, columns, recipe)
-        base = starting_model(recipe.model, corpus.train, recipe.seed, recipe.vocabulary_size)
-        job = Job.prepare(corpus, base, recipe)
+        recipe = corpus.completed(recipe)
+        job = Job.prepare(corpus, starting_model(recipe, corpus.train), recipe)
         layout = Layout.over(jax.devices(), job.model.config, recipe)
-    hosts.require_same((replace(recipe, model=""), dtype, str(layout)))
+    hosts.require_same(
+        (replace(recipe, model="", paraphrases=None, language_model=None), dtype, str(layout))
+    )
     with RunFolder.claim(Path(out), job.identity) as folder:
         log.info(
             "Training %s on %d pairs, with %d inputs held out, in %s on %s.",
@@ -67,6 +70,6 @@ def train(
         )
         loop = Loop(job, layout, folder)
         best = loop.run()
-    held_out = list(zip(job.dev, best.texts, strict=True))
+    held_out = list(zip(job.validation.written, best.texts, strict=True))
     length = loop.history.step, loop.history.examples, loop.history.seconds / 60
-    return Trained(Path(out), *length, best.step, best.scores, held_out)
+    return Trained(Path(out), *length, best.step, best.scores, held_out, len(job.dev))

@@ -1,4 +1,4 @@
-"""The layers of Vaswani et al. (2017), which BERT and GPT have too: a norm follows each sum.
+"""The layers of Vaswani et al. (2017), which BERT, the GPTs and PEGASUS have too.
 
 Their configuration has `features`, `heads`, `mlp_features`, `activation` and `norm_epsilon`.
 """
@@ -13,6 +13,8 @@ from verbalize.flax_models.stacks import Glance, Part, Past, Source
 
 
 class Sublayers(Part):
+    """A norm follows each sum."""
+
     def setup(self) -> None:
         config = self.config
         self.attention = self.new_attention()
@@ -26,21 +28,36 @@ class Sublayers(Part):
         sizes = config.features, config.heads, width
         return Attention(*sizes, self.dtype, self.attend, use_bias=True, logit_scale=width**-0.5)
 
+    @nn.nowrap
+    def before(self, norm: LayerNorm, x: Array) -> Array:
+        return x
+
+    @nn.nowrap
+    def after(self, norm: LayerNorm, x: Array) -> Array:
+        return norm(x)
+
     def attended(
         self, x: Array, bias: Array, dropout: Dropout, past: Past | None = None
     ) -> tuple[Array, Memory]:
-        own = self.attention.memorize(x, past)
-        attended = dropout(self.attention(x, own, bias, dropout), *self.path, "attended")
-        return self.attention_norm(x + attended), own
+        own = self.attention.memorize(query := self.before(self.attention_norm, x), past)
+        attended = dropout(self.attention(query, own, bias, dropout), *self.path, "attended")
+        return self.after(self.attention_norm, x + attended), own
 
     def mixed(self, x: Array, dropout: Dropout) -> Array:
         # Unlike T5's, these drop no hidden units.
-        return self.mlp_norm(x + dropout(self.mlp(x, NO_DROPOUT), *self.path, "mixed"))
+        mixed = self.mlp(self.before(self.mlp_norm, x), NO_DROPOUT)
+        return self.after(self.mlp_norm, x + dropout(mixed, *self.path, "mixed"))
+
+
+class NormFirst(Sublayers):
+    """Mixed into a layer, it moves each norm to the start of its sublayer."""
+
+    before, after = Sublayers.after, Sublayers.before
 
 
 class EncoderLayer(Sublayers):
     def __call__(
-        self, x: Float[Array, "B S D"], bias: Float[Array, "B 1 S S"], dropout: Dropout
+        self, x: Float[Array, "B S D"], bias: Float[Array, "B #H S S"], dropout: Dropout
     ) -> Float[Array, "B S D"]:
         return self.mixed(self.attended(x, bias, dropout)[0], dropout)
 
@@ -60,8 +77,9 @@ class DecoderLayer(Sublayers):
         dropout: Dropout,
         past: Past | None,
     ) -> tuple[Float[Array, "B T D"], Glance, Memory]:
-        query, own = self.attended(x, bias, dropout, past)
-        cross = self.encoder_decoder_attention
+        x, own = self.attended(x, bias, dropout, past)
+        cross, norm = self.encoder_decoder_attention, self.encoder_decoder_attention_norm
+        query = self.before(norm, x)
         read = cross(query, cross.memorize(source), source_bias, dropout)
-        x = self.encoder_decoder_attention_norm(query + dropout(read, *self.path, "read"))
+        x = self.after(norm, x + dropout(read, *self.path, "read"))
         return self.mixed(x, dropout), Glance(query, x), own

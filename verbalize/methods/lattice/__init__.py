@@ -1,0 +1,1 @@
+"""Paraphrase lattices (Nishihara, Kajiwara, Arase and Fujita): a text with its other wordings."""
