@@ -30,10 +30,10 @@ DIE_AT_THIRD_STEP = """
 import os, signal
 from verbalize.training.learner import Learner
 step = Learner.step
-def dying(self, state, rows, shape, number):
+def dying(self, state, rows, shape, number, *more):
     if number == 3:
         os.kill(os.getpid(), signal.SIGKILL)
-    return step(self, state, rows, shape, number)
+    return step(self, state, rows, shape, number, *more)
 Learner.step = dying
 """
 

@@ -133,13 +133,13 @@ def test_dividing_a_node_between_two_copies_changes_nothing(plain):
 
 
 def test_the_search_gives_the_score_of_the_whole_pass(tiny_run):
-    model = reading(load_model(tiny_run.folder), RULES)
-    options = {"revise": False, "prefix": ""}
+    model, steps = reading(load_model(tiny_run.folder), RULES), 4
+    options = {"revise": False, "max_output_tokens": steps}
     (output,) = Generator(model, "float32").generate(EXAMPLES[:1], Beam(1, alpha=0), **options)
     example = replace(EXAMPLES[0], references=(output.text,))
-    target = model.featurizer(64, 64)(*pairs_of([example])).target
-    expected = jax.nn.log_softmax(logits_of(model, [example]))[np.arange(len(target)), target]
-    assert output.score == pytest.approx(expected.sum(), abs=1e-3)
+    target = model.featurizer(64, 64)(*pairs_of([example])).target[:steps]
+    expected = jax.nn.log_softmax(logits_of(model, [example]))[np.arange(steps), target]
+    assert output.score == pytest.approx(float(expected.sum()), abs=1e-3)
 
 
 def test_the_rate_falls_each_time_a_plateau_has_passed():

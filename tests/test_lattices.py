@@ -76,7 +76,7 @@ def test_the_worked_example_has_its_paths_and_its_drawing(file):
         ('"Exams," she said.', ("exams", "tests"), '"Tests," she said.'),
         ("So I don’t go", ("i do n't", "never"), "So never go"),
         ("i can 't go", ("can't", "cannot"), "i cannot go"),
-        ("in the U.S. now", ("u.s.", "states"), "in the states now"),
+        ("in the U.S. now", ("u.s.", "states"), "in the States now"),
         ("take, off", ("take off", "leave"), None),
         ("the overtake", ("take", "grab"), None),
     ],

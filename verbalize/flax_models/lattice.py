@@ -46,10 +46,9 @@ class Lattice(NamedTuple):
         """The length of the longest path to each node."""
 
         def passed(node: Array, lengths: Array) -> Array:
-            onward = jnp.where(self.edges[:, node] > 0, lengths[:, node, None] + 1, 0)
-            return jnp.maximum(lengths, onward)
+            return jnp.maximum(lengths, jnp.where(leads[:, node], lengths[:, node, None] + 1, 0))
 
-        first = jnp.zeros(self.entries.shape, jnp.int32)
+        leads, first = jnp.greater(self.edges, 0), jnp.zeros(self.entries.shape, jnp.int32)
         return jax.lax.fori_loop(0, first.shape[1], passed, first)
 
     def forward(self) -> Probabilities:

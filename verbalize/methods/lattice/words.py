@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from functools import lru_cache
 
 MARKS = '.,;:!?"()[]…“”«»„。、'
-_WORD = re.compile(r" ( *[^ ]+(?: (?:n['’]t|['’](?:[stdm]|re|ve|ll))\b[^ ]*)?(?: +$)?)")
+_WORD = re.compile(r" ( *[^ ]+(?: (?:n['’]t|['’](?:[stdm]|re|ve|ll))\b[^ ]*)?(?: +\Z)?)")
 
 
 def words_in(text: str) -> list[str]:
