@@ -93,23 +93,45 @@ def test_t5x_evaluates_and_infers_what_we_generate(trained, folder, tiny_run):
     assert [json.loads(line)["prediction"] for line in lines] == texts
 
 
-@pytest.mark.parametrize("model", ["gru", "transformer", "gpt", "gpt2", "t5"])
-def test_t5x_trains_each_entailment_recipe_on_snli(model, real_data, tmp_path):
-    recipe = f"entailment_{model}.gin"
-    verbalize.export(verbalize.read_recipe(recipe).model, tmp_path / "base", "t5x", data="snli")
+def two_steps(folder, recipe, data):
+    """Returns the trained model, and its scores on two dev inputs."""
+    read = verbalize.read_recipe(recipe)
+    verbalize.export(read.model, folder / "base", "t5x", data=data, recipe=read)
     places = {
-        "MODEL_DIR": f"{tmp_path}/run",
-        "INITIAL_CHECKPOINT_PATH": f"{tmp_path}/base/checkpoint_0",
+        "MODEL_DIR": f"{folder}/run",
+        "INITIAL_CHECKPOINT_PATH": f"{folder}/base/checkpoint_0",
     }
     usual = dict.fromkeys(["MIXTURE_OR_TASK_NAME", "MIXTURE_OR_TASK_MODULE"])
     few = dict.fromkeys(
         ["BATCH_SIZE", "EVAL_BATCH_SIZE", "EVALUATOR_NUM_EXAMPLES", "TRAIN_STEPS"], 2
     )
     often = {"EVAL_PERIOD": 2, "EVAL_STEPS": 1}
-    t5x(tmp_path, "train", f"t5x_finetune.gin {recipe}", **places | usual | few | often)
-    (scores,) = tmp_path.glob("run/inference_eval/verbalize_snli_entailment*-metrics.jsonl")
-    assert {"bleu", "copies"} <= json.loads(scores.read_text().splitlines()[-1]).keys()
-    start, end = load_model(tmp_path / "base"), load_model(tmp_path / "run/checkpoint_2")
-    assert end.usage.columns.input == "premise"
+    t5x(folder, "train", f"t5x_finetune.gin {recipe}", **places | usual | few | often)
+    start, end = load_model(folder / "base"), load_model(folder / "run/checkpoint_2")
     moved = np.abs(ravel_pytree(end.params)[0] - ravel_pytree(start.params)[0])
     assert 0 < np.median(moved) < 0.01
+    scores = next(folder.glob("run/inference_eval/*-metrics.jsonl"))
+    return end, json.loads(scores.read_text().splitlines()[-1])
+
+
+@pytest.mark.parametrize("model", ["gru", "transformer", "gpt", "gpt2", "t5"])
+def test_t5x_trains_each_entailment_recipe_on_snli(model, real_data, tmp_path):
+    trained, scores = two_steps(tmp_path, f"entailment_{model}.gin", "snli")
+    assert {"bleu", "copies"} <= scores.keys()
+    assert trained.usage.columns.input == "premise"
+
+
+@pytest.mark.parametrize(
+    ("recipe", "input"),
+    [("lattice", "lattice"), ("lattice_baseline", "facts"), ("lattice_multi_source", "multi_source")],
+)
+def test_t5x_trains_each_lattice_recipe_on_enja(recipe, input, real_data, tmp_path):
+    trained, scores = two_steps(tmp_path, f"{recipe}.gin", "enja")
+    assert "bleu" in scores
+    assert (trained.usage.method.input, bool(trained.paraphraser)) == (input, input != "facts")
+
+
+def test_t5x_trains_on_tables(real_data, tmp_path):
+    trained, scores = two_steps(tmp_path, "twt.gin", None)
+    assert "fact_coverage" in scores
+    assert len(trained.usage.method.techniques) == 4

@@ -37,7 +37,7 @@ PARALLEL_TASKS = {
     for data in ("enja", "asset")
     for input in ("facts", LATTICE, MULTI_SOURCE)
 }
-_LENGTHS = {"webnlg-2017": (176, 128), _SNLI: (144, 96), "enja": (64, 32), "asset": (256, 256)}
+_LENGTHS = {"webnlg-2017": (176, 128), _SNLI: (144, 96), "enja": (96, 48), "asset": (256, 256)}
 TWT_MIXTURES = {"cells": "verbalize_twt", "tagged_cells": "verbalize_twt_tagged"}
 
 
