@@ -116,7 +116,8 @@ def test_a_gpt_has_the_logits_and_the_loss_of_transformers(kind, gpts, models):
 
 @pytest.mark.parametrize("kind", GPTS)
 def test_an_exported_gpt_is_the_one_that_was_imported(kind, gpts, tmp_path):
-    (theirs, folder), data = gpts[kind], [{"premise": "A dog runs.", "hypothesis": "It moves."}]
+    theirs, folder = gpts[kind]
+    data = [{"premise": f"A {pet} runs.", "hypothesis": "It moves."} for pet in ("dog", "cat")]
     exported = verbalize.export(folder, tmp_path / "out", data=data)
     ids = transformers.AutoTokenizer.from_pretrained(exported)("A dog =", return_tensors="pt")
     again = transformers.AutoModelForCausalLM.from_pretrained(exported)

@@ -58,14 +58,17 @@ def _find(name: Path, beside: Path) -> Path:
     raise SettingError(f"There is no gin file {name}. These come with verbalize: {shipped}.")
 
 
+def _statements_in(path: Path) -> Iterator[Any]:
+    try:
+        yield from config_parser.ConfigParser(read_text(path), _Delegate())
+    except (SyntaxError, ValueError, tokenize.TokenError) as error:
+        raise SettingError(f"{path} is not valid gin: {error}") from None
+
+
 def _macros_in(path: Path, depth: int) -> Iterator[tuple[str, Any]]:
     if depth > _MAX_INCLUDE_DEPTH:
         raise SettingError(f"{path} includes itself.")
-    try:
-        statements = list(config_parser.ConfigParser(read_text(path), _Delegate()))
-    except (SyntaxError, ValueError, tokenize.TokenError) as error:
-        raise SettingError(f"{path} is not valid gin: {error}") from None
-    for statement in statements:
+    for statement in _statements_in(path):
         if isinstance(statement, config_parser.IncludeStatement):
             yield from _macros_in(_find(Path(statement.filename), path.parent), depth + 1)
         elif isinstance(statement, config_parser.BindingStatement) and not statement.arg_name:
