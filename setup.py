@@ -50,6 +50,7 @@ setup(
         "safetensors>=0.5",
         "scipy>=1.13",
         "sentencepiece>=0.2.1",
+        "sentencex>=1.0.17",
         "tensorboardX>=2.6.4",
         "text-unidecode>=1.3",
         "tokenizers>=0.21",

@@ -21,7 +21,6 @@ from verbalize.models.loading import load_model
 from verbalize.models.methods import with_method
 from verbalize.models.scratch import config_named, new_model
 from verbalize.records.paraphrases import Rule
-from verbalize.studies import running
 from verbalize.training.history import Evaluation, History
 
 TEXTS = "the cafe is in Ghent", "a cafe opened", "seats"
@@ -166,16 +165,12 @@ def test_a_dictionary_that_matches_nothing_stops_the_run(run, parallel, file, tm
     assert "None of the dictionary's 1 phrases, such as 'tea'" in messages
 
 
-def test_the_study_leaves_models_that_need_nothing_else(run, parallel, tmp_path, monkeypatch):
-    (data, rules), out, plan = parallel, tmp_path / "out", running.STUDIES["lattice"]
-    one = {name: {"lattice": getattr(plan, name)["lattice"]} for name in ("runs", "conditions")}
-    monkeypatch.setitem(running.STUDIES, "lattice", replace(plan, **one))
-    monkeypatch.setattr("verbalize.studies.lattice._SYSTEMS", ["lattice"])
-    monkeypatch.setattr("verbalize.studies.lattice._THRESHOLDS", {"lattice": 5.3})
+def test_the_study_leaves_models_that_need_nothing_else(run, parallel, tmp_path):
+    (data, rules), out = parallel, tmp_path / "out"
     options = "--model", TINY, f"--gin.PARAPHRASES={rules}", "--gin.PRECISION=float32"
     assert "└ coffee house" in run("inspect", data, *options)[1]
     status, _, messages = run(
-        "study", "lattice", "--out", out, "--data", data, "--steps=2", *options
+        "study", "lattice", "--out", out, "--data", data, "--steps=2", "--only=lattice", *options
     )
     assert status == 0, messages
     with (out / "thresholds.csv").open() as lines:

@@ -93,10 +93,11 @@ def test_t5x_evaluates_and_infers_what_we_generate(trained, folder, tiny_run):
     assert [json.loads(line)["prediction"] for line in lines] == texts
 
 
-def two_steps(folder, recipe, data):
-    """Returns the trained model, and its scores on two dev inputs."""
+def two_steps(folder, recipe, data, model=None, **macros):
+    """Returns the trained model, and any scores on two dev inputs."""
     read = verbalize.read_recipe(recipe)
-    verbalize.export(read.model, folder / "base", "t5x", data=data, recipe=read)
+    options = {"data": data, "recipe": read} if data else {}
+    verbalize.export(model or read.model, folder / "base", "t5x", **options)
     places = {
         "MODEL_DIR": f"{folder}/run",
         "INITIAL_CHECKPOINT_PATH": f"{folder}/base/checkpoint_0",
@@ -106,12 +107,12 @@ def two_steps(folder, recipe, data):
         ["BATCH_SIZE", "EVAL_BATCH_SIZE", "EVALUATOR_NUM_EXAMPLES", "TRAIN_STEPS"], 2
     )
     often = {"EVAL_PERIOD": 2, "EVAL_STEPS": 1}
-    t5x(folder, "train", f"t5x_finetune.gin {recipe}", **places | usual | few | often)
+    t5x(folder, "train", f"t5x_finetune.gin {recipe}", **places | usual | few | often | macros)
     start, end = load_model(folder / "base"), load_model(folder / "run/checkpoint_2")
     moved = np.abs(ravel_pytree(end.params)[0] - ravel_pytree(start.params)[0])
     assert 0 < np.median(moved) < 0.01
-    scores = next(folder.glob("run/inference_eval/*-metrics.jsonl"))
-    return end, json.loads(scores.read_text().splitlines()[-1])
+    files = folder.glob("run/inference_eval/*-metrics.jsonl")
+    return end, next((json.loads(file.read_text().splitlines()[-1]) for file in files), {})
 
 
 @pytest.mark.parametrize("model", ["gru", "transformer", "gpt", "gpt2", "t5"])
@@ -123,7 +124,11 @@ def test_t5x_trains_each_entailment_recipe_on_snli(model, real_data, tmp_path):
 
 @pytest.mark.parametrize(
     ("recipe", "input"),
-    [("lattice", "lattice"), ("lattice_baseline", "facts"), ("lattice_multi_source", "multi_source")],
+    [
+        ("lattice", "lattice"),
+        ("lattice_baseline", "facts"),
+        ("lattice_multi_source", "multi_source"),
+    ],
 )
 def test_t5x_trains_each_lattice_recipe_on_enja(recipe, input, real_data, tmp_path):
     trained, scores = two_steps(tmp_path, f"{recipe}.gin", "enja")
@@ -135,3 +140,20 @@ def test_t5x_trains_on_tables(real_data, tmp_path):
     trained, scores = two_steps(tmp_path, "twt.gin", None)
     assert "fact_coverage" in scores
     assert len(trained.usage.method.techniques) == 4
+
+
+@pytest.mark.parametrize(
+    ("recipe", "model"),
+    [
+        ("gsg_mlm.gin", "google-t5/t5-small"),
+        ("gsg_stochastic.gin", "new:pegasus-base,features=24,mlp_features=24,layers=1"),
+    ],
+)
+def test_t5x_trains_on_documents(recipe, model, real_data, tmp_path):
+    data = str(real_data / "documents/wikinews")
+    trained, _ = two_steps(tmp_path, recipe, data, model, T5X_DATA=data, LEARNING_RATE=0.001)
+    assert trained.usage.method.input == "document"
+
+
+def test_t5x_trains_on_summaries(real_data, tmp_path):
+    assert "rougeL" in two_steps(tmp_path, "summarize.gin", None)[1]

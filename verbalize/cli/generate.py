@@ -101,6 +101,8 @@ def print_outputs(outputs: "Sequence[Output]", n_best: int) -> None:
             "Up to %d rows of a table were left out. See --max-input-tokens.",
             most,
         )
+    if cut := sum(bool(output.sentences_left_out) for output in outputs):
+        log.warning("%d documents did not fit whole. See --max-input-tokens.", cut)
 
 
 def _fields(output: "Output") -> dict[str, Any]:
@@ -117,4 +119,8 @@ def _fields(output: "Output") -> dict[str, Any]:
             "cells": cells,
             "rows_left_out": output.rows_left_out,
         }
-    return fields | options.given(reranked_by=output.reranked_by, score=round(output.score, 4))
+    return fields | options.given(
+        sentences_left_out=output.sentences_left_out,
+        reranked_by=output.reranked_by,
+        score=round(output.score, 4),
+    )

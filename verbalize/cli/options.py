@@ -10,12 +10,12 @@ import verbalize
 
 if TYPE_CHECKING:
     from verbalize import Columns, Recipe
-    from verbalize.tasks import TaskData
+    from verbalize.training.data import TrainingData as TrainingInput
 
 _DATA_HELP = (
     "A CSV, TSV, JSON, JSON Lines or WebNLG file, a folder, or one of webnlg-2017, webnlg-3.0, "
-    "totto, tabfact, fetaqa, snli, snli-pooled, enja and asset. Add :train, :dev or :test to "
-    "choose a split."
+    "totto, tabfact, fetaqa, snli, snli-pooled, enja, asset and aeslc. Add :train, :dev or :test "
+    "to choose a split."
 )
 Data = Annotated[str, Argument(metavar="DATA", help=_DATA_HELP)]
 TrainingData = Annotated[
@@ -51,8 +51,8 @@ Model = Annotated[
     str | None,
     Option(
         metavar="NAME_OR_DIR",
-        help="The T5, BERT, GPT or GPT-2 to start from, or new:gru, new:transformer or "
-        "new:prenorm. By default google-t5/t5-small.",
+        help="The T5, PEGASUS, BERT, GPT or GPT-2 to start from, or new:gru, new:transformer, "
+        "new:prenorm, new:pegasus-base or new:pegasus-large. By default google-t5/t5-small.",
     ),
 ]
 Minutes = Annotated[float | None, Option(help="Stop after this much training time.")]
@@ -74,6 +74,14 @@ Paraphrases = Annotated[
         "three columns. Or give pivoted, for those that the training pairs show.",
     ),
 ]
+Gaps = Annotated[
+    str | None,
+    Option(
+        metavar="STRATEGY",
+        help="Pre-train on unlabelled documents, by writing the sentences that this takes out: "
+        "ind_orig, ind_uniq, seq_orig, seq_uniq, lead or random.",
+    ),
+]
 GinFiles = Annotated[
     list[str] | None,
     Option("--gin_file", "--gin-file", metavar="FILE", help="A recipe. Repeatable."),
@@ -93,16 +101,17 @@ def recipe_of(files: list[str] | None, bindings: list[str] | None, **options: An
     return verbalize.read_recipe(*files or (), bindings=bindings or (), **given(**options))
 
 
-def training_data_of(name: str, recipe: "Recipe") -> "str | TaskData":
+def training_data_of(name: str, recipe: "Recipe") -> "TrainingInput":
     """TensorFlow takes seconds to import, so only a name that can be a task's is looked up."""
     path = Path(name)
     # The run's folder may well be named after its task.
     is_data = path.is_file() or (path.is_dir() and not (path / "run.json").exists())
-    if (recipe.task_module or name.startswith("verbalize_")) and not is_data:
+    has_documents = recipe.gaps and name.startswith("tfds:")
+    if (recipe.task_module or name.startswith("verbalize_") or has_documents) and not is_data:
         os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
-        from verbalize.tasks import TaskData
+        from verbalize.tasks import TaskData, documents_in
 
-        return TaskData(name)
+        return documents_in(name) if has_documents else TaskData(name)
     return name
 
 

@@ -29,6 +29,7 @@ def train(
     seed: options.Seed = None,
     order: options.Order = None,
     paraphrases: options.Paraphrases = None,
+    gaps: options.Gaps = None,
     precision: options.Precision = None,
     max_input_tokens: options.MaxInputTokens = None,
     task_module: options.TaskModule = None,
@@ -61,6 +62,7 @@ def train(
             seed=seed,
             order=order,
             paraphrases=paraphrases,
+            gaps=gaps,
             precision=precision,
             max_input_tokens=max_input_tokens,
             task_module=task_module,
@@ -93,6 +95,7 @@ def inspect(
     seed: options.Seed = None,
     order: options.Order = None,
     paraphrases: options.Paraphrases = None,
+    gaps: options.Gaps = None,
     max_input_tokens: options.MaxInputTokens = None,
     task_module: options.TaskModule = None,
     gin_files: options.GinFiles = None,
@@ -112,6 +115,7 @@ def inspect(
         seed=seed,
         order=order,
         paraphrases=paraphrases,
+        gaps=gaps,
         max_input_tokens=max_input_tokens,
         task_module=task_module,
     )
@@ -132,6 +136,8 @@ def inspect(
             print(f"{side} tokens: {lengths['mean']} on average, {lengths['max']} at most.")
     if found.tables_cut:
         print(f"In {found.tables_cut} pairs, not all rows of the table fit.")
+    if found.documents_cut:
+        print(f"In {found.documents_cut} pairs, not all sentences of the document fit.")
     print(*found.problems or ["No problems."], sep="\n")
 
 
@@ -148,4 +154,4 @@ def paraphrases(
 
 
 def _spelled(fact: Fact) -> str:
-    return " | ".join(fact) if fact.subject else ": ".join(filter(None, fact))
+    return " | ".join(fact) if fact.subject else ": ".join(filter(None, fact)) or "…"

@@ -25,6 +25,8 @@ class Output:
     """Those of a table that the continuation draws on."""
     rows_left_out: int | None = None
     """How many rows of a table did not fit into the model's input."""
+    sentences_left_out: int | None = None
+    """The same for the sentences of a document."""
     reranked_by: str | None = None
     """The judge that chose it among the others."""
 

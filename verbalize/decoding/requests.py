@@ -52,6 +52,7 @@ class Brief(NamedTuple):
         rest = vocabulary.text_of(vocabulary.spelled(ids)[sum(map(len, request.begun)) :])
         text = prefix + rest if prefix else rest.removeprefix(" ")
         output = Output(text, END_ID not in ids, score, prefix=prefix)
+        output = replace(output, sentences_left_out=self.source.sentences_left_out)
         if not (table and self.featurizer.method.reads_tables):
             return output
         if self.featurizer.method.lower_case:

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import jax.numpy as jnp
 import optax
-from jaxtyping import Array, Float, Int
+from jaxtyping import Array, Bool, Float, Int
 
 from verbalize.flax_models.attention import same_segment, visibility_bias
 from verbalize.flax_models.dropout import NO_DROPOUT, Dropout
@@ -28,6 +28,8 @@ class TokenLosses(NamedTuple):
     """The mean cross-entropy of all tokens above that of the label, for label smoothing."""
     uncopied: Float[Array, "B T"]
     """At a token that should be copied, the share that is generated instead."""
+    masked: Float[Array, "B _"]
+    """The encoder's cross-entropy at the tokens that it is not shown, in no order."""
 
     @classmethod
     def of(
@@ -35,7 +37,8 @@ class TokenLosses(NamedTuple):
     ) -> "TokenLosses":
         entropy = optax.softmax_cross_entropy_with_integer_labels(logits, labels)
         own = jnp.take_along_axis(logits, labels[..., None], axis=-1)[..., 0]
-        return cls(entropy * weights, (own - logits.mean(-1)) * weights, jnp.zeros(weights.shape))
+        nothing = jnp.zeros(weights.shape)
+        return cls(entropy * weights, (own - logits.mean(-1)) * weights, nothing, nothing)
 
 
 class Network(Part):
@@ -71,6 +74,10 @@ class Network(Part):
 def loss_weights(batch: Batch) -> Int[Array, "B T"]:
     weights: Array = batch["decoder_loss_weights"] * (1 - batch.get("decoder_known", 0))
     return weights
+
+
+def masked_places(batch: Batch) -> Bool[Array, "B S"]:
+    return jnp.greater(batch.get("encoder_masked", 0), 0)
 
 
 def source_segments(batch: Batch) -> Int[Array, "B S"]:

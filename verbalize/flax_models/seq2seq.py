@@ -3,6 +3,7 @@
 - `encoder_hidden`: the tokens that the decoder does not see.
 - `decoder_causal_attention`: SeqIO's name for the tokens that all see each other.
 - `decoder_copied`, and the features of `TableEmbeddings`, for the `ADDITIONS`.
+- `encoder_masked`: what is shown in place of a token that the encoder is to tell, or else 0.
 - Those of a `Lattice`, if the source is one.
 """
 
@@ -10,6 +11,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+import jax
 import jax.numpy as jnp
 from flax import linen as nn
 from jaxtyping import Array, Float, Int
@@ -25,6 +27,7 @@ from verbalize.flax_models.network import (
     TokenLosses,
     end_of_prompt,
     loss_weights,
+    masked_places,
     source_bias,
     source_segments,
     target_segments,
@@ -70,19 +73,21 @@ class Seq2Seq(Network):
         raise NotImplementedError
 
     def __call__(self, batch: Batch, dropout: Dropout = NO_DROPOUT) -> Float[Array, "B T V"]:
-        logits, pointing = self._taught(batch, dropout)
+        logits, pointing = self._taught(batch, self._encoded(batch, dropout), dropout)
         return pointing.mixed(logits, batch["encoder_input_tokens"]) if pointing else logits
 
     def losses(self, batch: Batch, dropout: Dropout) -> TokenLosses:
-        logits, pointing = self._taught(batch, dropout)
+        logits, pointing = self._taught(batch, encoded := self._encoded(batch, dropout), dropout)
         labels, weights = batch["decoder_target_tokens"], loss_weights(batch)
         plain = TokenLosses.of(logits, labels, weights)
+        if "encoder_masked" in batch:
+            plain = plain._replace(masked=self._masked_entropy(batch, encoded))
         if not pointing:
             return plain
         source = batch["encoder_input_tokens"]
         entropy, uncopied = pointing.losses(plain.cross_entropy, labels, source)
         uncopied *= weights * batch.get("decoder_copied", 0)
-        return TokenLosses(entropy * weights, plain.excess, uncopied)
+        return plain._replace(cross_entropy=entropy * weights, uncopied=uncopied)
 
     def remember(self, batch: Batch) -> tuple[Memory, ...]:
         memories: tuple[Memory, ...] = self.decoder.memorize(self._encoded(batch, NO_DROPOUT))
@@ -115,7 +120,8 @@ class Seq2Seq(Network):
 
     @nn.nowrap
     def _encoded(self, batch: Batch, dropout: Dropout) -> Float[Array, "B S D"]:
-        x = self.embed_source(batch["encoder_input_tokens"])
+        shown, tokens = batch.get("encoder_masked", 0), batch["encoder_input_tokens"]
+        x = self.embed_source(jnp.where(masked_places(batch), shown, tokens))
         if self.with_table_embeddings:
             x = self.with_table_embeddings(x, batch)
         lattice, segments, config = Lattice.of(batch), source_segments(batch), self.config
@@ -129,8 +135,18 @@ class Seq2Seq(Network):
         return bias if lattice is None else bias + self.config.lattice_mask.source_bias(lattice)
 
     @nn.nowrap
-    def _taught(self, batch: Batch, dropout: Dropout) -> tuple[Array, Pointing | None]:
-        sources = [self._encoded(batch, dropout)] * len(self.decoder.layers)
+    def _masked_entropy(self, batch: Batch, encoded: Float[Array, "B S D"]) -> Float[Array, "B K"]:
+        """Logits cost as much as the encoder, so they are for at most a third of a row."""
+        weights, places = jax.lax.top_k(jnp.int32(masked_places(batch)), encoded.shape[1] // 3 + 1)
+        logits = self.logits(jnp.take_along_axis(encoded, places[..., None], axis=1))
+        labels = jnp.take_along_axis(batch["encoder_input_tokens"], places, axis=1)
+        return TokenLosses.of(logits, labels, weights).cross_entropy
+
+    @nn.nowrap
+    def _taught(
+        self, batch: Batch, encoded: Float[Array, "B S D"], dropout: Dropout
+    ) -> tuple[Array, Pointing | None]:
+        sources = [encoded] * len(self.decoder.layers)
         bias = self._source_bias(batch, target_segments(batch))
         tokens = batch["decoder_input_tokens"]
         return self._decoded(tokens, _sight(batch), sources, bias, dropout)[:2]

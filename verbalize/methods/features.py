@@ -20,17 +20,20 @@ from verbalize.methods.sources import (
     Marks,
     Source,
     spell_cells,
+    spell_document,
     spell_facts,
     spell_tagged_cells,
 )
 from verbalize.methods.techniques import TECHNIQUES, Spelled, techniques_in
+from verbalize.text.sentences import ENGLISH
 from verbalize.text.vocabulary import END_ID, Vocabulary
 
-FACTS = "facts"
+FACTS, DOCUMENT = "facts", "document"
 _OF_TABLES = {"cells": spell_cells, "tagged_cells": spell_tagged_cells}
 _OF_PARAPHRASES = {LATTICE: spell_lattice, MULTI_SOURCE: spell_multi_source}
 INPUTS: dict[str, Callable[["Featurizer", Pair], Source]] = {
     FACTS: spell_facts,
+    DOCUMENT: spell_document,
     **_OF_TABLES,
     **_OF_PARAPHRASES,
 }
@@ -57,6 +60,8 @@ class Method:
     lower_case: bool = False
     """Whether it knows only lower case."""
     lattice_attention: str = ""
+    language: str = ENGLISH
+    """Whose rules divide a document into sentences."""
 
     @classmethod
     def named(cls, input: str, techniques: str | None, lattice_attention: str = "") -> "Method":
@@ -92,7 +97,15 @@ class Featurizer:
     method: Method = PLAIN
     paraphraser: Paraphraser | None = None
     refuses: bool = True
-    """What is over a limit. Rows and paraphrases are chosen to fit either way."""
+    """What is over a limit. Rows, sentences and paraphrases are chosen to fit either way."""
+
+    @property
+    def source_room(self) -> int:
+        return self.max_input_tokens - len(self.vocabulary.opening + self.vocabulary.closing)
+
+    @property
+    def language(self) -> str:
+        return self.method.language
 
     def encode(self, text: str) -> list[int]:
         return _encoded(self.vocabulary, text.lower() if self.method.lower_case else text)
@@ -102,6 +115,8 @@ class Featurizer:
         length = sum(len(segment.tokens) for segment in source.segments)
         if self.refuses and length > self.max_input_tokens:
             advice = "shorten its title" if pair.table else "leave columns out with --ignore"
+            if not (pair.table or any(fact.attribute for fact in pair.facts)):
+                advice = "train with --gin.INPUT=document, which keeps the sentences that fit"
             raise DataError(
                 f"{pair.origin}: the input has {length} tokens, but the limit is "
                 f"{self.max_input_tokens}. Raise --max-input-tokens, or {advice}."

@@ -1,8 +1,8 @@
-"""The ways to spell an input for the encoder: as facts, as a table's cells, or as tagged cells."""
+"""The ways to spell an input for the encoder: as facts, a document, or a table's cells."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import chain
+from itertools import chain, groupby
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -12,8 +12,11 @@ from verbalize.methods.alignment import aligned, named_rows
 from verbalize.methods.pairs import Pair
 from verbalize.records.examples import Fact
 from verbalize.records.tables import Cell
-from verbalize.text.vocabulary import MARKERS, Vocabulary
+from verbalize.text.sentences import fitted
+from verbalize.text.vocabulary import MARKERS, SENTENCE_MASK, Vocabulary
 
+GAP = Fact("", "", "")
+"""A sentence that is taken out of a document."""
 _MOST_MISFITS = 8  # One row that does not fit may be long. After several, the input is full.
 
 
@@ -32,6 +35,8 @@ class Source(NamedTuple):
     rows_left_out: int = 0
     """Those of a table that are not given whole."""
     marks: Marks = NO_MARKS
+    sentences_left_out: int | None = None
+    """Those of a document that are not given whole."""
 
     @property
     def tokens(self) -> list[int]:
@@ -49,6 +54,12 @@ class Speller(Protocol):
     @property
     def max_input_tokens(self) -> int: ...
 
+    @property
+    def source_room(self) -> int: ...
+
+    @property
+    def language(self) -> str: ...
+
     def encode(self, text: str) -> list[int]: ...
 
 
@@ -61,6 +72,8 @@ def spell_facts(speller: Speller, pair: Pair) -> Source:
         )
     ids = [*speller.vocabulary.opening]
     for fact in pair.facts:
+        if fact == GAP:
+            ids.append(speller.vocabulary.id_of(SENTENCE_MASK))
         for marker, text in zip(MARKERS, fact, strict=True):
             if text and fact.attribute:  # A source text stands alone.
                 ids.append(speller.vocabulary.id_of(marker))
@@ -70,8 +83,29 @@ def spell_facts(speller: Speller, pair: Pair) -> Source:
     return Source([Segment(ids)])
 
 
+def spell_document(speller: Speller, pair: Pair) -> Source:
+    """The whole sentences that fit, without the line breaks."""
+    if not pair.facts or any(fact.attribute for fact in pair.facts):
+        raise DataError(f"{pair.origin} has no document. Name its column with --input.")
+    vocabulary, ids, left_out = speller.vocabulary, list[int](), 0
+    for fact in pair.facts:
+        room = speller.source_room - len(ids)
+        tokens, cut = fitted(fact.value, speller.encode, room, speller.language)
+        ids += [vocabulary.id_of(SENTENCE_MASK)] if fact == GAP else tokens
+        left_out += cut
+    whole = Segment([*vocabulary.opening, *ids, *vocabulary.closing])
+    return Source([whole], sentences_left_out=left_out)
+
+
 def facts_in(source: Iterable[int], vocabulary: Vocabulary) -> tuple[Fact, ...]:
-    """Undoes `spell_facts`. What stands before the first marker is a source text."""
+    """Undoes `spell_facts`."""
+    runs = groupby(source, vocabulary.id_of(SENTENCE_MASK).__eq__)
+    found = ([GAP for _ in run] if is_gap else _facts_in(run, vocabulary) for is_gap, run in runs)
+    return tuple(chain.from_iterable(found))
+
+
+def _facts_in(source: Iterable[int], vocabulary: Vocabulary) -> tuple[Fact, ...]:
+    """What stands before the first marker is a source text."""
     parts = {vocabulary.id_of(marker): part for part, marker in enumerate(MARKERS)}
     facts: list[list[list[int]]] = [[[], [], []]]
     part = len(MARKERS) - 1

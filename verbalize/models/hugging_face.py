@@ -25,7 +25,9 @@ _LEFTOVER = "decoder.block.0.layer.1.EncDecAttention.relative_attention_bias"
 def import_folder(folder: Path) -> Model:
     settings = read_settings(folder / "config.json")
     if (kind := settings.get("model_type", "t5")) != "t5":
-        raise ModelError(f"{folder} holds a model of type '{kind}'. Give a T5, BERT, GPT or GPT-2.")
+        raise ModelError(
+            f"{folder} holds a model of type '{kind}'. Give a T5, PEGASUS, BERT, GPT or GPT-2."
+        )
     config, params = import_weights(settings, _read_tensors(folder), folder)
     vocabulary = read_vocabulary(folder)
     return _with_rows_for(Model(config, params, vocabulary))

@@ -6,38 +6,45 @@ from typing import Any
 import numpy as np
 from flax.traverse_util import flatten_dict
 from safetensors.numpy import save_file
-from sentencepiece.sentencepiece_model_pb2 import ModelProto
+from sentencepiece.sentencepiece_model_pb2 import ModelProto, TrainerSpec
 
 from verbalize.errors import ModelError
 from verbalize.flax_models.gpt import GptConfig
 from verbalize.flax_models.t5 import T5Config
-from verbalize.methods.features import PLAIN
+from verbalize.flax_models.transformer import PreNormConfig
+from verbalize.methods.features import DOCUMENT, FACTS
 from verbalize.models.folder import write_json
 from verbalize.models.gpt_folders import export_gpt
 from verbalize.models.locating import CONFIG
 from verbalize.models.model import Model
+from verbalize.models.pegasus_folders import pegasus_settings, pegasus_tensors
 from verbalize.models.tensors import slots_of
 from verbalize.text.sentence_pieces import SPACE
 from verbalize.text.vocabulary import END_ID, MARKERS, PAD_ID, Vocabulary
 
-_NEVER_MATCHED = -1e4
+_NEVER_MATCHED, _BPE = -1e4, TrainerSpec.BPE
 
 
 def export_folder(model: Model, folder: Path) -> None:
     if isinstance(model.config, GptConfig):
         export_gpt(model, folder)
         return
-    if not isinstance(model.config, T5Config) or model.usage.method != PLAIN:
+    config, method = model.config, model.usage.method
+    is_plain = method.input in (FACTS, DOCUMENT) and not (method.techniques or method.lower_case)
+    if not (isinstance(config, T5Config | PreNormConfig) and is_plain):
         raise ModelError(
-            "Only a GPT, or a plain T5 that reads facts, has a class in transformers. Give "
-            "--format t5x."
+            "Only a GPT, or a plain T5 or PEGASUS that reads facts or documents, has a class in "
+            "transformers. Give --format t5x."
         )
-    params, tensors = flatten_dict(model.params, sep="/"), {}
-    for path, slot in slots_of(model.config).items():
-        tensor = params[path] if slot.hugging_face == "shared" else params[path].T
-        tensors[f"{slot.hugging_face}.weight"] = np.ascontiguousarray(tensor)
+    if ModelProto.FromString(model.vocabulary.serialized).trainer_spec.model_type == _BPE:
+        raise ModelError("This format needs a model trained with --gin.VOCABULARY=unigram.")
+    tensors, settings = (
+        (_tensors(model, config), _config(config))
+        if isinstance(config, T5Config)
+        else (pegasus_tensors(model), pegasus_settings(config, model.usage))
+    )
     save_file(tensors, folder / "model.safetensors", {"format": "pt"})
-    write_json(folder / CONFIG, _config(model.config))
+    write_json(folder / CONFIG, _special_ids() | settings)
     write_json(folder / "generation_config.json", _generation(model))
     (folder / model.vocabulary.file_name).write_bytes(model.vocabulary.serialized)
     write_json(folder / "tokenizer.json", _tokenizer(model.vocabulary))
@@ -56,10 +63,18 @@ def _special_ids() -> dict[str, int]:
     return {"pad_token_id": PAD_ID, "decoder_start_token_id": PAD_ID, "eos_token_id": END_ID}
 
 
+def _tensors(model: Model, config: T5Config) -> dict[str, np.ndarray]:
+    params, tensors = flatten_dict(model.params, sep="/"), {}
+    for path, slot in slots_of(config).items():
+        tensor = params[path] if slot.hugging_face == "shared" else params[path].T
+        tensors[f"{slot.hugging_face}.weight"] = np.ascontiguousarray(tensor)
+    return tensors
+
+
 def _config(config: T5Config) -> dict[str, Any]:
     activation, *gate = config.mlp_activations
     projection = "gelu" if gate and activation == "gelu_new" else activation
-    return _special_ids() | {
+    return {
         "architectures": ["T5ForConditionalGeneration"],
         "model_type": "t5",
         "is_encoder_decoder": True,

@@ -10,12 +10,14 @@ from verbalize.models.gpt_folders import import_gpt
 from verbalize.models.hugging_face import import_folder
 from verbalize.models.locating import MANIFEST, T5X_STATE, base_of, kind_of, locate
 from verbalize.models.model import Model
+from verbalize.models.pegasus_folders import import_pegasus
 from verbalize.models.t5x_checkpoints import import_checkpoint
 
 _IMPORTS: dict[str, Callable[[Path], Model]] = {
     "bert": import_bert2bert,
     "openai-gpt": import_gpt,
     "gpt2": import_gpt,
+    "pegasus": import_pegasus,
 }
 
 

@@ -23,6 +23,12 @@ _CONFIGS: dict[str, Callable[..., Config]] = {
     f"{NEW}gru": GruConfig,
     f"{NEW}transformer": TransformerConfig,
     f"{NEW}prenorm": PreNormConfig,
+    f"{NEW}pegasus-base": partial(
+        PreNormConfig, features=768, heads=12, mlp_features=3072, layers=12
+    ),
+    f"{NEW}pegasus-large": partial(
+        PreNormConfig, features=1024, heads=16, mlp_features=4096, layers=16
+    ),
 }
 _MOST_LAYERS, _MOST_FEATURES = 64, 16_384
 

@@ -125,4 +125,5 @@ RELEASES = {
     "asset": Release(
         _GITHUB.format("facebookresearch/asset"), "asset", "dataset", sides=("orig", "simp")
     ),
+    "aeslc": Release(_GITHUB.format("ryanzhumich/AESLC"), "", "aeslc", in_archive="."),
 }

@@ -44,6 +44,15 @@ class Columns:
 
 
 ANY_COLUMNS = Columns()
+DOCUMENT_COLUMNS, SUMMARY_COLUMNS = ("document", "article"), ("summary", "highlights", "abstract")
+
+
+def summary_columns(record: Record) -> Columns | None:
+    """If it has a document and a summary by those names, and no other sentences."""
+    names = {column_key(name) for name, _ in record.cells}
+    sides = [names.intersection(each) for each in (SUMMARY_COLUMNS, DOCUMENT_COLUMNS)]
+    is_clear = names.isdisjoint(USUAL_TARGETS) and all(len(side) == 1 for side in sides)
+    return Columns(sides[0].pop(), sides[1].pop()) if is_clear else None
 
 
 def to_examples(

@@ -4,14 +4,14 @@ import csv
 import io
 import logging
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from itertools import islice, pairwise
+from itertools import chain, islice, pairwise
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from verbalize.errors import DataError
-from verbalize.records.files import read_text
+from verbalize.records.files import read_text, stream_lines
 from verbalize.records.rows import SLOT_COLUMNS, TRIPLES_COLUMN, USUAL_TARGETS, Record, column_key
 
 log = logging.getLogger(__name__)
@@ -42,17 +42,27 @@ def read_delimited(path: Path) -> list[Record]:
     return records_in(read_text(path), path)
 
 
+def stream_delimited(path: Path) -> Iterator[Record]:
+    """From a file of any size. Its first lines decide the separator and the header."""
+    sample = "".join(islice(stream_lines(path), 10 * _SAMPLE_ROWS))
+    rows = _strictly_split(stream_lines(path), _separator_of(sample), path)
+    if first := list(islice(rows, _SAMPLE_ROWS)):
+        header, *body = first[_header_place(first) :]
+        for row in chain(body, rows):
+            yield from _records(path, [header, row])
+
+
 def read_plain_text(path: Path) -> list[Record]:
     """A table if it has tabs, and otherwise a source text on each line."""
     if has_tabs(text := read_text(path)):
         return records_in(text, path)
-    lines = enumerate(io.StringIO(text, newline=None), start=1)
+    lines = enumerate(_lines(text), start=1)
     return [Record(f"{path}, line {n}", [("", line)]) for n, line in lines if line.strip()]
 
 
 def has_tabs(text: str) -> bool:
     """In most of its first lines, of which some may be titles."""
-    lines = list(islice(filter(str.strip, io.StringIO(text, newline=None)), _SAMPLE_ROWS))
+    lines = list(islice(filter(str.strip, _lines(text)), _SAMPLE_ROWS))
     return 2 * sum("\t" in line.strip() for line in lines) > len(lines)
 
 
@@ -77,18 +87,12 @@ def read_grid(path: Path) -> tuple[list[str], list[list[str]]]:
 
 
 def _titles_and_rows(text: str, path: Path) -> tuple[list[_Row], list[_Row]]:
-    separator = max(_SEPARATORS, key=lambda separator: _regularity(text, separator))
-    if column_key(text.lstrip().partition("\n")[0].strip('"\r')) in (TRIPLES_COLUMN, *SLOT_COLUMNS):
-        separator = "\t"  # The only column, so bars and commas are text.
-    rows: list[_Row] = []
+    separator = _separator_of(text)
     try:
-        rows.extend(_split(text, separator, strict=True))
-    except csv.Error as error:
+        rows = list(_strictly_split(_lines(text), separator, path))
+    except DataError:
         if separator != "\t":
-            raise DataError(
-                f"{path}, row {rows[-1].number + 1 if rows else 1}: {error}. A quoted cell ends "
-                "with a quotation mark, and one inside it is doubled."
-            ) from None
+            raise
         # Spreadsheets quote the cells of a TSV file, and other programs do not.
         rows = _unquoted_tsv(text)
     if separator == "\t":
@@ -99,8 +103,31 @@ def _titles_and_rows(text: str, path: Path) -> tuple[list[_Row], list[_Row]]:
     return rows[:header], rows[header:]
 
 
+def _separator_of(text: str) -> str:
+    if column_key(text.lstrip().partition("\n")[0].strip('"\r')) in (TRIPLES_COLUMN, *SLOT_COLUMNS):
+        return "\t"  # The only column, so bars and commas are text.
+    return max(_SEPARATORS, key=lambda separator: _regularity(text, separator))
+
+
+def _strictly_split(lines: Iterable[str], separator: str, path: Path) -> Iterator[_Row]:
+    number = 0
+    try:
+        for row in _split(lines, separator, strict=True):
+            number = row.number
+            yield row
+    except csv.Error as error:
+        raise DataError(
+            f"{path}, row {number + 1}: {error}. A quoted cell ends with a quotation mark, and "
+            "one inside it is doubled."
+        ) from None
+
+
+def _lines(text: str) -> Iterable[str]:
+    return io.StringIO(text, newline=None)
+
+
 def _unquoted_tsv(text: str) -> list[_Row]:
-    lines = enumerate(io.StringIO(text, newline=None), start=1)
+    lines = enumerate(_lines(text), start=1)
     return [_row(number, line.split("\t")) for number, line in lines if line.strip()]
 
 
@@ -119,8 +146,7 @@ def _row(number: int, cells: list[str]) -> _Row:
     return _Row(number, [cell.strip() for cell in cells])
 
 
-def _split(text: str, separator: str, **dialect: Any) -> Iterator[_Row]:
-    lines = io.StringIO(text, newline=None)
+def _split(lines: Iterable[str], separator: str, **dialect: Any) -> Iterator[_Row]:
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, **dialect)
     rows = (_row(number, cells) for number, cells in enumerate(reader, start=1))
     return (row for row in rows if row.filled)
@@ -135,7 +161,7 @@ def _regularity(text: str, separator: str) -> tuple[int, int]:
     """How many rows `separator` cuts into the same number of cells, and that number."""
     rows: list[_Row] = []
     with suppress(csv.Error):
-        rows.extend(islice(_split(text, separator), _SAMPLE_ROWS))
+        rows.extend(islice(_split(_lines(text), separator), _SAMPLE_ROWS))
     width = _usual_width(rows)
     return (sum(len(row.cells) == width for row in rows) if width > 1 else 0), width
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from verbalize.errors import DataError
 from verbalize.records.examples import Example
-from verbalize.records.files import read_text
+from verbalize.records.files import read_text, stream_lines
 from verbalize.records.rows import TRIPLES_COLUMN, Record, column_key, record_of
 from verbalize.records.totto import highlighted_example
 
@@ -28,11 +28,18 @@ def read_json(path: Path) -> list[Record | Example]:
     return [item_of(value, f"{path}, line {line}") for line, value in values]
 
 
+def stream_json(path: Path) -> Iterator[Record | Example]:
+    """A record a line, from a file of any size."""
+    for number, text in enumerate(stream_lines(path), start=1):
+        for _, value in json_values(text.rstrip(), path, number):
+            yield item_of(value, f"{path}, line {number}")
+
+
 def item_of(value: Any, origin: str) -> Record | Example:
     return highlighted_example(value, origin) or record_of(value, origin)
 
 
-def json_values(text: str, path: Path) -> Iterator[tuple[int, Any]]:
+def json_values(text: str, path: Path, first_line: int = 1) -> Iterator[tuple[int, Any]]:
     """Every top-level value, with the line on which it starts."""
 
     def without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -47,7 +54,7 @@ def json_values(text: str, path: Path) -> Iterator[tuple[int, Any]]:
         parse_constant=lambda name: None if name == "NaN" else name,
         object_pairs_hook=without_repeats,
     )
-    line, start, end = 1, 0, 0
+    line, start, end = first_line, 0, 0
     while (space := _SPACE.match(text, end)) and space.end() < len(text):
         line += text.count("\n", start, space.end())
         start = space.end()
@@ -55,8 +62,8 @@ def json_values(text: str, path: Path) -> Iterator[tuple[int, Any]]:
             value, end = decoder.raw_decode(text, start)
         except json.JSONDecodeError as error:
             raise DataError(
-                f"{path}, line {error.lineno}: not valid JSON. {error.msg}, in the value "
-                f"that begins on line {line}."
+                f"{path}, line {first_line + error.lineno - 1}: not valid JSON. {error.msg}, in "
+                f"the value that begins on line {line}."
             ) from None
         except RecursionError:
             raise DataError(f"{path}, line {line}: the JSON is nested too deeply.") from None

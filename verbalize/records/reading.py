@@ -8,8 +8,9 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from verbalize.errors import DataError
+from verbalize.records.aeslc import is_aeslc, read_aeslc
 from verbalize.records.catalog import RELEASES
-from verbalize.records.columns import ANY_COLUMNS, Columns, to_examples
+from verbalize.records.columns import ANY_COLUMNS, Columns, summary_columns, to_examples
 from verbalize.records.delimited import read_delimited, read_plain_text
 from verbalize.records.entailment import (
     HYPOTHESIS,
@@ -81,9 +82,10 @@ def read(
     Fact(subject='', attribute='rating', value='4.5')
     """
     if isinstance(data, str | os.PathLike) and (
-        parallel := _read_parallel(os.fspath(data), split, columns, trained)
+        texts := _read_mails(os.fspath(data), split)
+        or _read_parallel(os.fspath(data), split, columns, trained)
     ):
-        return parallel
+        return texts
     where, items = _items_in(data, split)
     examples = [item for item in items if isinstance(item, Example)]
     records = [item for item in items if isinstance(item, Record)]
@@ -104,6 +106,8 @@ def read(
     elif trained.input == PREMISE and not columns.input:
         names = (name for name, _ in records[0].cells if role_of(name) == PREMISE)
         columns = replace(columns, input=next(names, None))
+    elif columns == ANY_COLUMNS and not trained.facts:
+        columns = summary_columns(records[0]) or columns
     return Dataset(*to_examples(records, columns, trained, where))
 
 
@@ -152,7 +156,7 @@ def splits_of(data: Data) -> list[str]:
         if RELEASES[data].splits:
             return list(RELEASES[data].splits)
         path = RELEASES[data].locate()
-    if is_tabfact(path):
+    if is_tabfact(path) or is_aeslc(path):
         return list(SPLITS)
     folder = Folder(path, set(READERS))
     found = folder.splits if folder.is_divided or any(folder.splits) else sides_in(path)
@@ -168,6 +172,16 @@ def parted(name: str, split: str) -> tuple[str, str, bool]:
     stem, _, suffix = name.rpartition(":")
     named = suffix in SPLITS and not Path(name).exists()
     return (stem, suffix, True) if named else (name, split, False)
+
+
+def _read_mails(name: str, split: str) -> Dataset | None:
+    name, split, _ = parted(name, split)
+    path = RELEASES[name].locate() if name == "aeslc" and not Path(name).exists() else Path(name)
+    if not is_aeslc(path):
+        return None
+    if not (examples := read_aeslc(path, split)):
+        raise DataError(f"{name} has no {split} split.")
+    return Dataset(examples, Columns("summary", "document"))
 
 
 def _read_parallel(name: str, split: str, asked: Columns, trained: Columns) -> Dataset | None:

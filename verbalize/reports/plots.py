@@ -54,7 +54,7 @@ def histogram(values: Sequence[float], label: str) -> str:
         return _svg(figure)
 
 
-def profiles(lines: Mapping[str, Sequence[float]], kinds: Sequence[str]) -> str:
+def profiles(lines: Mapping[str, Sequence[float]], kinds: Sequence[str], **axes: Any) -> str:
     """A line over the kinds for each name. The others are compared with the first."""
     with matplotlib.rc_context(_STYLE):
         figure = Figure(figsize=(max(7, 3.5 + len(kinds)), 3), layout="constrained")
@@ -62,7 +62,7 @@ def profiles(lines: Mapping[str, Sequence[float]], kinds: Sequence[str]) -> str:
         for place, (name, values) in enumerate(lines.items()):
             style: Any = {} if place else {"color": "black", "linewidth": 3}
             panel.plot(values, marker="o", label=name, **style)
-        panel.set(ylim=(-0.02, 1.02), ylabel="normalised mean")
+        panel.set(**axes or {"ylim": (-0.02, 1.02), "ylabel": "normalised mean"})
         panel.set_xticks(range(len(kinds)), [_shortened(kind) for kind in kinds])
         figure.legend(loc="outside right upper", frameon=False)
         return _svg(figure)

@@ -43,7 +43,7 @@ def _append(draft: Draft, material: Material, texts: Mapping[str, Sequence[str]]
         add_labels(draft, pair_scorer(None, _OPTIONS), pairs)
     if (folder / "sheet").exists():
         log.info("The sheet stays, since raters may have it. For one with today's texts, move it.")
-    elif CONTRADICTION in labels:
+    elif CONTRADICTION in labels and texts.keys() >= set(_RATED):
         sheet(data, {name: texts[name] for name in _RATED}, folder / "sheet")
 
 

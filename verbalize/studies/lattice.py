@@ -46,11 +46,14 @@ def reworded(examples: Sequence[Example], paraphraser: Paraphraser) -> dict[int,
 
 
 def _append(draft: Draft, material: Material, texts: Mapping[str, Sequence[str]]) -> None:
+    if "lattice" not in material.models:
+        return
     _add_robustness(draft, material, texts)
     columns = load(material.models["lattice"]).usage.columns
     dev = Corpus.read(material.data, None, columns, 0).dev
     header = ["threshold", "dev BLEU", "nodes per sentence", "sentences with a paraphrase, %"]
-    rows = [[str(n), *_on_dev(material, run, dev)] for run, n in _THRESHOLDS.items()]
+    runs = filter(material.models.__contains__, _THRESHOLDS)
+    rows = [[str(_THRESHOLDS[run]), *_on_dev(material, run, dev)] for run in runs]
     draft.tables["thresholds"] = Table(header, rows)
 
 
@@ -66,7 +69,7 @@ def _add_robustness(draft: Draft, material: Material, texts: Mapping[str, Sequen
     if not changed:
         return
     same, quality, inputs = {}, {}, list(changed.values())
-    for name in _SYSTEMS:
+    for name in filter(texts.__contains__, _SYSTEMS):
         again = [each.text for each in load(material.models[name]).generate(inputs, **_SEARCH)]
         before = [replace(each, references=(texts[name][n],)) for n, each in changed.items()]
         same[name] = [Scorer("same_output").measure(again, before)]

@@ -2,10 +2,11 @@
 
 import os
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from verbalize.errors import choose
 from verbalize.records.examples import Example
 from verbalize.reports.findings import Draft
 
@@ -28,6 +29,17 @@ class Condition:
     """Arguments of `Generator.generate`."""
     baseline: str | None = None
     """What it is tested against, besides the first condition."""
+
+
+@dataclass(frozen=True)
+class FineTuning:
+    """A further training on a few examples. The budget does not apply to it."""
+
+    run: str | None
+    """That which it starts from, or else the base model."""
+    examples: int
+    recipe: str
+    settings: Mapping[str, Any] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -62,3 +74,19 @@ class Study:
     notes: tuple[str, ...] = ()
     append: Callable[[Draft, Material, Mapping[str, Sequence[str]]], None] = lambda *given: None
     """Adds to the report, given each condition's texts from the first seed."""
+    fine_tunings: Mapping[str, FineTuning] = field(default_factory=dict)
+
+    def only(self, names: Sequence[str]) -> "Study":
+        """With just those runs, and what needs no others."""
+        runs = {name: choose("run", name, self.runs) for name in names}
+        later = {name: own for name, own in self.fine_tunings.items() if own.run in (None, *runs)}
+        kept = {
+            name: own
+            for name, own in self.conditions.items()
+            if callable(own.run) or own.run in (*runs, *later)
+        }
+        conditions = {
+            name: own if own.baseline in kept else replace(own, baseline=None)
+            for name, own in kept.items()
+        }
+        return replace(self, runs=runs, conditions=conditions, fine_tunings=later)

@@ -7,10 +7,11 @@ import seqio
 import tensorflow as tf
 
 from verbalize.errors import SettingError
+from verbalize.methods.gaps.masking import MASKED
 from verbalize.methods.lattice.graph import LATTICE_FEATURES
 from verbalize.tasks import tables
 
-MARKS = *tables.MARKS, *LATTICE_FEATURES
+MARKS = *tables.MARKS, *LATTICE_FEATURES, MASKED
 _SIDES = {"encoder": "inputs", "decoder": "targets"}
 
 

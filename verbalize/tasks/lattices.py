@@ -76,9 +76,3 @@ class Paraphrased:
             return example | {n: tf.ensure_shape(a, specs[n].shape) for n, a in arrays} | texts
 
         return dataset.map(add_tokens)
-
-
-def paraphrased_input(task: Any) -> str | None:
-    """How a task spells paraphrases, if it does."""
-    owners = (getattr(step, "__self__", None) for step in task.preprocessors)
-    return next((owner.input for owner in owners if isinstance(owner, Paraphrased)), None)

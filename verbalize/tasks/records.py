@@ -1,5 +1,6 @@
 """Where a task's records come from: any DATA, or a builder of TensorFlow Datasets."""
 
+import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -17,6 +18,8 @@ from verbalize.records.examples import Example, Fact
 from verbalize.records.reading import has_split, read
 from verbalize.records.webnlg import UNSEEN_IN_3, UNSEEN_IN_2017, entry_of
 from verbalize.training.corpus import Corpus
+
+Location = str | os.PathLike[str]
 
 TFDS_PREFIX = "tfds:"
 _WEBNLG_TESTS = "test", "test_seen", "test_unseen"
@@ -41,6 +44,18 @@ class Files:
     test: str | None
     columns: Columns
     seed: int
+
+    @classmethod
+    def of(
+        cls,
+        data: Location,
+        dev: Location | None,
+        test: Location | None,
+        columns: Columns,
+        seed: int,
+    ) -> "Files":
+        dev_path, test_path = (os.fspath(each) if each else None for each in (dev, test))
+        return cls(os.fspath(data), dev_path, test_path, columns, seed)
 
     @property
     def test_splits(self) -> tuple[str, ...]:

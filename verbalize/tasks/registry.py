@@ -10,6 +10,7 @@ from typing import Any
 import seqio
 
 from verbalize.errors import SettingError, choose
+from verbalize.methods.features import DOCUMENT
 from verbalize.methods.lattice.spelling import LATTICE, MULTI_SOURCE
 from verbalize.metrics.protocols import TRIVIALITY
 from verbalize.models.folder import PARAPHRASES
@@ -17,13 +18,13 @@ from verbalize.models.locating import kind_of, locate
 from verbalize.records.columns import ANY_COLUMNS, Columns
 from verbalize.tasks import preprocessors
 from verbalize.tasks.lattices import LATTICE_OUTPUTS, Paraphrased
-from verbalize.tasks.records import TFDS_PREFIX, Files, Records, Tfds
+from verbalize.tasks.pretraining import task_on_documents
+from verbalize.tasks.records import TFDS_PREFIX, Files, Location, Records, Tfds
 from verbalize.tasks.scoring import all_references, metric_fn
 from verbalize.tasks.sources import RecordSource
 from verbalize.tasks.tables import MARKS, Cuts, tokenize_table
 from verbalize.tasks.vocabulary import LosslessVocabulary
-
-Location = str | os.PathLike[str]
+from verbalize.training.recipe import Recipe
 
 WEBNLG_TASKS = {
     "file": "verbalize_webnlg_default",
@@ -65,7 +66,7 @@ def register(
         "shuffled_each_epoch": [cache, preprocessors.shuffle_facts_each_epoch, tokenize],
     }
     feature = seqio.Feature(LosslessVocabulary(os.fspath(model)))
-    records: Records = _files(data, dev, test, columns, seed)
+    records: Records = Files.of(data, dev, test, columns, seed)
     if isinstance(data, str) and data.startswith(TFDS_PREFIX):
         if dev or test or columns != ANY_COLUMNS:
             raise SettingError(f"{data} has its own splits and no columns. Leave those out.")
@@ -121,7 +122,7 @@ def register_lattices(
     """
     marks = choose("input", input, {LATTICE: LATTICE_OUTPUTS, MULTI_SOURCE: {}})
     tokens = seqio.Feature(LosslessVocabulary(os.fspath(model)))
-    records = _files(data, dev, test, columns, seed)
+    records = Files.of(data, dev, test, columns, seed)
     tokenize = Paraphrased(records, os.fspath(model), input).tokenize
     return seqio.TaskRegistry.add(
         name,
@@ -131,13 +132,6 @@ def register_lattices(
         postprocess_fn=all_references,
         metric_fns=[metric_fn()] if metric_fns is None else metric_fns,
     )
-
-
-def _files(
-    data: Location, dev: Location | None, test: Location | None, columns: Columns, seed: int
-) -> Files:
-    dev_path, test_path = (os.fspath(each) if each else None for each in (dev, test))
-    return Files(os.fspath(data), dev_path, test_path, columns, seed)
 
 
 def register_parallel(name: str, data: str, input: str, model: str = _T5) -> None:
@@ -162,9 +156,11 @@ def register_snli(name: str, model: str = _T5) -> None:
     register(name, _SNLI, model=model, metric_fns=[scores])
 
 
-def usual_task(order: str, input: str, model: str, data: str) -> str:
+def usual_task(order: str, input: str, model: str, data: str, settings: dict[str, Any]) -> str:
     """The name of the task that has a recipe's T5X_DATA, INPUT and ORDER, and its vocabulary."""
     add: Callable[..., Any]
+    if input == DOCUMENT:
+        return task_on_documents(data, _recipe(settings | {"model": model}))
     choose("T5X_DATA", data, _LENGTHS)
     if data == _SNLI:
         name, add = SNLI_TASK, register_snli
@@ -187,8 +183,15 @@ def usual_task(order: str, input: str, model: str, data: str) -> str:
     return name
 
 
-def usual_lengths(input: str, data: str) -> dict[str, int]:
-    """TWT's, or what takes the data's longest example."""
+def _recipe(settings: dict[str, Any]) -> Recipe:
+    return Recipe(**{name: value for name, value in settings.items() if value is not None})
+
+
+def usual_lengths(input: str, data: str, settings: dict[str, Any]) -> dict[str, int]:
+    """The recipe's for documents, TWT's for tables, or what takes the data's longest example."""
+    if input == DOCUMENT:
+        recipe = _recipe(settings)
+        return {"inputs": recipe.max_input_tokens, "targets": recipe.max_target_tokens}
     lengths = (512, 256) if input in TWT_MIXTURES else choose("T5X_DATA", data, _LENGTHS)
     return dict(zip(("inputs", "targets"), lengths, strict=True))
 

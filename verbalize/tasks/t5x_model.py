@@ -1,6 +1,7 @@
 """Our networks behind the interface that T5X drives. It imports nothing of T5X."""
 
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from typing import Any
 
 import jax
@@ -17,6 +18,7 @@ from verbalize.errors import SettingError, choose
 from verbalize.flax_models.dropout import NO_DROPOUT, Dropout
 from verbalize.flax_models.networks import network_of
 from verbalize.methods.features import FACTS, Method
+from verbalize.methods.gaps.masking import MASKED
 from verbalize.methods.lattice.graph import LATTICE_FEATURES
 from verbalize.models.loading import load_model
 from verbalize.models.methods import with_method
@@ -80,6 +82,9 @@ class T5XModel:
         self._max_output_tokens = base.usage.max_output_tokens
         if task:  # T5X checks this only for its own classes.
             features = find_task(task, task_module).output_features
+            if MASKED in features:
+                self._marks |= {MASKED, "decoder_known"}
+                replace(self._objective, masks_words=True).check(base.config)
             if missing := self._marks - features.keys():
                 raise SettingError(
                     f"The recipe needs the feature {min(missing)}, which the task {task} lacks. "

@@ -17,14 +17,19 @@ from verbalize.errors import DataError, VerbalizeError
 from verbalize.methods.pairs import Chance, Pair, pairs_of
 from verbalize.methods.sources import facts_in
 from verbalize.records.columns import ANY_COLUMNS
+from verbalize.records.documents import Documents
 from verbalize.records.examples import Example, Fact
 from verbalize.records.reading import Data, Dataset
-from verbalize.tasks.lattices import paraphrased_input
+from verbalize.tasks.lattices import Paraphrased
+from verbalize.tasks.pretraining import PRETRAINING
 from verbalize.tasks.registry import find_task
 from verbalize.tasks.sources import RecordSource
+from verbalize.tasks.summaries import Fitting
 from verbalize.tasks.tables import MARKS, TABLE_FEATURES, example_in
 from verbalize.tasks.vocabulary import LosslessVocabulary
 from verbalize.training.corpus import Corpus
+from verbalize.training.data import corpus_of
+from verbalize.training.pretraining import DocumentCorpus
 from verbalize.training.recipe import Recipe
 
 MAX_EPOCH_PAIRS = 200_000
@@ -43,7 +48,10 @@ class TaskData:
     def corpus(self, dev: Data | None, recipe: Recipe) -> Corpus:
         with suppress(RuntimeError):  # Too late if the user's program has run TensorFlow.
             tf.config.set_visible_devices([], "GPU")  # It would take the memory that JAX needs.
-        reader = _Reader(find_task(self.name, recipe.task_module), recipe)
+        provider = find_task(self.name, recipe.task_module)
+        if self.name in PRETRAINING:
+            return _with_gaps(*PRETRAINING[self.name], dev, recipe)
+        reader = _Reader(provider, recipe)
         first = Dataset(reader.epoch(0), reader.columns)
         given = dev if dev is not None else reader.dev_examples() or None
         if given is None and reader.inputs_vary():
@@ -92,9 +100,11 @@ class _Reader:
         self._provider, self._seed = provider, recipe.seed
         self.tasks = seqio.get_subtasks(provider)
         has_tables = all(MARKS[0] in task.output_features for task in self.tasks)
-        inputs = {paraphrased_input(task) for task in self.tasks}
+        inputs = {_own_input(task) for task in self.tasks}
         if len(inputs) > 1:
-            raise DataError(f"{provider.name} mixes tasks that read paraphrases with others.")
+            raise DataError(
+                f"{provider.name} mixes tasks that read paraphrases or documents with others."
+            )
         self.input = inputs.pop()
         self._kept = TABLE_FEATURES if has_tables else ("values",) if self.input else ()
         self._trained = [task for task in self.tasks if "train" in task.splits]
@@ -162,7 +172,7 @@ class _Reader:
 
     def _example(self, element: Element, texts: Iterable[str], place: str) -> Example:
         origin = f"{self._provider.name}, {place}"
-        if self.input:  # Its tokens are those of all the paraphrases.
+        if self.input:  # Its tokens are those of all the paraphrases, or of a part.
             values = (Fact("", "", value.decode()) for value in element["values"])
             return Example(tuple(values), tuple(texts), origin)
         if self._kept:
@@ -185,6 +195,20 @@ class _Reader:
             unchanged = vocabulary.decode(vocabulary.encode(original.decode())) == decoded
             return original.decode() if unchanged else decoded
         return decoded
+
+
+def _with_gaps(documents: Documents, own: Recipe, dev: Data | None, recipe: Recipe) -> Corpus:
+    """The task has chosen the gaps."""
+    corpus = corpus_of(documents, dev, ANY_COLUMNS, recipe)
+    assert isinstance(corpus, DocumentCorpus)
+    settings = {name: n for name in ("masked_words", "language") if (n := getattr(own, name))}
+    return replace(corpus, gaps=own.gap_settings, settings=settings)
+
+
+def _own_input(task: Any) -> str | None:
+    """How it spells its source texts, if not plainly."""
+    owners = (getattr(step, "__self__", None) for step in task.preprocessors)
+    return next((each.input for each in owners if isinstance(each, Paraphrased | Fitting)), None)
 
 
 def _merged(examples: Iterable[Example]) -> list[Example]:

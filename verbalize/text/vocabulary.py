@@ -12,7 +12,9 @@ PAD_ID, END_ID = 0, 1
 MAX_BEGUN_BYTES = 24
 MARKERS = "<S>", "<P>", "<O>"
 _ELEMENTS = "meta", "table", "row", "cell", "col_header", "row_header"
-CONTROLS = (*MARKERS, *(f"<{slash}{name}>" for name in _ELEMENTS for slash in ("", "/")))
+_TAGS = tuple(f"<{slash}{name}>" for name in _ELEMENTS for slash in ("", "/"))
+SENTENCE_MASK, WORD_MASK = "<mask_1>", "<mask_2>"
+CONTROLS = (*MARKERS, *_TAGS, SENTENCE_MASK, WORD_MASK)
 
 STRAY_SPACE = re.compile(
     r" (?=[.,;:!?%)\]'’])|(?<=[(\[$£€]) |(?<=\w ['’]) (?=(?:[stdm]|re|ve|ll)\b)"

@@ -4,12 +4,12 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Protocol, runtime_checkable
 
-from verbalize.errors import DataError, SettingError
+from verbalize.errors import DataError
+from verbalize.methods.features import DOCUMENT, Featurizer
 from verbalize.methods.pairs import Chance, Pair, pairs_of
-from verbalize.records.columns import ANY_COLUMNS, Columns
-from verbalize.records.examples import Example
+from verbalize.records.columns import DOCUMENT_COLUMNS, Columns
+from verbalize.records.examples import Example, fingerprint
 from verbalize.records.reading import Data, Dataset, has_split, read
 from verbalize.training.recipe import Recipe
 
@@ -24,7 +24,22 @@ class Corpus:
 
     def completed(self, recipe: Recipe) -> Recipe:
         """With the defaults that only the data's source knows."""
-        return recipe
+        is_open = not (recipe.input or recipe.paraphrases)
+        has_documents = self.columns.input in DOCUMENT_COLUMNS
+        return recipe.updated({"input": DOCUMENT}) if is_open and has_documents else recipe
+
+    def suited_to(self, featurizer: Featurizer) -> "Corpus":
+        """Documents become pairs only once it is known what fits."""
+        return self
+
+    @property
+    def size(self) -> int:
+        """The pairs of one pass."""
+        return len(self.pairs_in(0))
+
+    @property
+    def fingerprint(self) -> str:
+        return fingerprint(self.train)
 
     def pairs_in(self, epoch: int) -> Sequence[Pair]:
         return self._pairs
@@ -56,23 +71,6 @@ class Corpus:
             [example for example in training.examples if example.identity in chosen],
             training.columns,
         )
-
-
-@runtime_checkable
-class CorpusSource(Protocol):
-    """Data that knows its own splits and epochs, as a SeqIO task does."""
-
-    def corpus(self, dev: Data | None, recipe: Recipe) -> Corpus: ...
-
-
-def corpus_of(
-    data: Data | CorpusSource, dev: Data | None, columns: Columns, recipe: Recipe
-) -> Corpus:
-    if not isinstance(data, CorpusSource):
-        return Corpus.read(data, dev, columns, recipe.seed)
-    if columns != ANY_COLUMNS:
-        raise SettingError("A task has no columns to name with --target, --input or --ignore.")
-    return data.corpus(dev, recipe)
 
 
 def dev_data(data: Data, dev: Data | None) -> Data | None:

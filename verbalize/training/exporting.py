@@ -12,8 +12,7 @@ from verbalize.models.model import Model
 from verbalize.models.t5x_checkpoints import export_checkpoint
 from verbalize.records.columns import ANY_COLUMNS, Columns
 from verbalize.records.files import staged
-from verbalize.records.reading import Data
-from verbalize.training.corpus import Corpus
+from verbalize.training.data import TrainingData, corpus_of
 from verbalize.training.recipe import DEFAULT_RECIPE, Recipe
 from verbalize.training.starting import starting_model
 
@@ -28,7 +27,7 @@ def export(
     out: str | os.PathLike[str],
     format: str = "huggingface",
     *,
-    data: Data | None = None,
+    data: TrainingData | None = None,
     columns: Columns = ANY_COLUMNS,
     recipe: Recipe = DEFAULT_RECIPE,
 ) -> Path:
@@ -50,7 +49,7 @@ def export(
     return folder
 
 
-def _for_data(recipe: Recipe, data: Data, columns: Columns) -> Model:
-    corpus = Corpus.read(data, None, columns, recipe.seed)
-    model = starting_model(recipe, corpus.train)
+def _for_data(recipe: Recipe, data: TrainingData, columns: Columns) -> Model:
+    corpus = corpus_of(data, None, columns, recipe)
+    model = starting_model(corpus.completed(recipe), corpus.train)
     return replace(model, usage=replace(model.usage, columns=corpus.columns))

@@ -66,7 +66,7 @@ class History:
     def share_done(self, recipe: Recipe, pairs: int) -> float:
         """Of whichever limit is nearest. The run ends at 1."""
         epochs = recipe.epochs
-        if not (epochs or recipe.steps or recipe.minutes or recipe.patience):
+        if not recipe.has_limit:
             examples, least, most = _FROM_SCRATCH if recipe.model.startswith(NEW) else _FINE_TUNING
             epochs = min(max(round(examples / pairs), least), most)
         # The time limit leaves room for the last evaluation, and never ends a run before step 1.

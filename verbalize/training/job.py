@@ -2,6 +2,7 @@
 
 import logging
 import zlib
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -10,8 +11,9 @@ import numpy as np
 
 from verbalize.checks.checker import Checker
 from verbalize.methods.cuts import CUTS, for_evaluation
+from verbalize.methods.features import DOCUMENT, Featurizer
 from verbalize.methods.order import ORDERS, PLANNED, reorder, usual_order
-from verbalize.methods.pairs import Variation, pair_of, pairs_of
+from verbalize.methods.pairs import Chance, Pair, Variation, pair_of, pairs_of
 from verbalize.methods.planning import NO_PLANNER, Planner
 from verbalize.methods.renaming import Renaming
 from verbalize.methods.substitution import Substitution
@@ -33,6 +35,8 @@ class Job:
     model: Model
     """The starting weights, with the usage that the trained model will have."""
     stream: Stream
+    pairs: int
+    """In one pass over the data."""
     dev: list[Example]
     validation: Validation
     identity: dict[str, Any]
@@ -44,6 +48,7 @@ class Job:
         recipe, method = recipe.suited_to(model), model.usage.method
         recipe.objective.check(model.config)
         featurizer = model.featurizer(recipe.max_input_tokens, recipe.max_target_tokens)
+        corpus = corpus.suited_to(featurizer)
         order = recipe.order or usual_order(corpus.train)
         later_order = PLANNED if order == PLANNED else "file"
         variations: list[Variation] = [CUTS[recipe.cuts]]
@@ -59,8 +64,14 @@ class Job:
         dev = list(for_evaluation(dev)) if method.reads_tables else dev
         if large := sum(bool(featurizer.source(pair_of(each)).rows_left_out) for each in dev):
             log.info("%d of %d dev inputs have a table of which not all rows fit.", large, len(dev))
+        if method.input == DOCUMENT:
+            _tell_what_is_left_out(stream.first.pairs, featurizer)
+        dev_features = (
+            stream.masked(featurizer(pair), Chance(recipe.seed, "dev", item))
+            for item, pair in enumerate(pairs_of(dev))
+        )
         validation: Validation = (
-            ByPerplexity(dev[:SHOWN_OUTPUTS], list(map(featurizer, pairs_of(dev))))
+            ByPerplexity(dev[:SHOWN_OUTPUTS], list(dev_features))
             if recipe.dev_metric == PERPLEXITY
             else ByTexts.of(dev, recipe)
         )
@@ -80,7 +91,16 @@ class Job:
         identity = recipe.identity() | {
             "starting weights": model.fingerprint(),
             "paraphrase dictionary": zlib.crc32(msgspec.json.encode(model.paraphraser)),
-            "data": fingerprint(corpus.train),
+            "data": corpus.fingerprint,
             "dev data": fingerprint(corpus.dev),
         }
-        return cls(recipe, replace(model, usage=usage), stream, dev, validation, identity)
+        model = replace(model, usage=usage)
+        return cls(recipe, model, stream, corpus.size, dev, validation, identity)
+
+
+def _tell_what_is_left_out(pairs: Sequence[Pair], featurizer: Featurizer) -> None:
+    if counts := [n for pair in pairs if (n := featurizer.source(pair).sentences_left_out)]:
+        log.info(
+            "%d of %d documents do not fit whole, and %d of their sentences are left out.",
+            *(len(counts), len(pairs), sum(counts)),
+        )

@@ -15,7 +15,7 @@ from jaxtyping import Array, Float, Int, Num, UInt32
 from verbalize import machine
 from verbalize.flax_models.attention import ATTENTIONS
 from verbalize.flax_models.dropout import NO_DROPOUT, Dropout
-from verbalize.flax_models.network import Batch, loss_weights
+from verbalize.flax_models.network import Batch, loss_weights, masked_places
 from verbalize.flax_models.networks import network_of
 from verbalize.methods.batches import Row, collate, pack
 from verbalize.methods.features import Features
@@ -92,7 +92,7 @@ class Learner:
         return self._update(state, self._work(rows, shape, number, rate_share, placed))
 
     def mean_entropy(self, params: Params, features: Sequence[Features]) -> float:
-        """Of the targets' tokens, without dropout or smoothing."""
+        """Of the targets' tokens and any masked ones, without dropout or smoothing."""
         rows, totals = pack(features, shape := RowShape.fitting(features)), np.zeros(2)
         for start in range(0, len(rows), self._height):
             batch = collate(rows[start : start + self._height], shape, self._height)
@@ -161,7 +161,8 @@ class Learner:
         batch = {name: array[0] for name, array in microbatches.items()}
         with self._layout.applied():
             losses = token_losses(self._network, params, batch, NO_DROPOUT)
-        return jnp.stack([losses.cross_entropy.sum(), loss_weights(batch).sum()])
+        tokens = loss_weights(batch).sum() + masked_places(batch).sum()
+        return jnp.stack([losses.cross_entropy.sum() + losses.masked.sum(), tokens])
 
     def _summed_gradient(
         self, params: Params, work: Work, totals: Totals

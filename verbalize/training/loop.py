@@ -54,7 +54,8 @@ class Loop:
         ):
             while self._share_done() < 1 and not hosts.greatest(interrupted.is_set()):
                 loss = self._take_step(curves)
-                remark = f"epoch {history.cursor.epoch + 1}, step {history.step}, loss {loss:.3f}"
+                epoch = history.examples // self._job.pairs + 1
+                remark = f"epoch {epoch}, step {history.step}, loss {loss:.3f}"
                 report(self._share_done(), remark)
             finished = self._share_done() >= 1
             if finished and history.evaluated_step < history.step:
@@ -71,8 +72,9 @@ class Loop:
     def _take_step(self, curves: Curves) -> float:
         history, recipe, step = self.history, self._job.recipe, self._upcoming
         began = time.monotonic()
+        rate_share = history.rate_share * recipe.rate_share(history.step + 1)
         self._state, pending = self._learner.step(
-            self._state, step.rows, step.shape, history.step + 1, history.rate_share
+            self._state, step.rows, step.shape, history.step + 1, rate_share
         )
         self._upcoming = next(self._steps)  # While the devices work.
         if not math.isfinite(loss := float(pending)):
@@ -127,4 +129,4 @@ class Loop:
         return hosts.greatest(time.monotonic() - self._clock_start)
 
     def _share_done(self) -> float:
-        return self.history.share_done(self._job.recipe, self._job.stream.epoch_size)
+        return self.history.share_done(self._job.recipe, self._job.pairs)

@@ -1,5 +1,6 @@
 """Every setting of a training run."""
 
+import math
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, fields, replace
@@ -14,7 +15,9 @@ from verbalize.flax_models.attention import ATTENTIONS
 from verbalize.flax_models.lattice import LatticeMask
 from verbalize.flax_models.networks import Config
 from verbalize.methods.cuts import CUTS
-from verbalize.methods.features import FACTS, PLAIN, Method
+from verbalize.methods.features import DOCUMENT, FACTS, PLAIN, Method
+from verbalize.methods.gaps.examples import Gaps
+from verbalize.methods.gaps.selection import NO_GAPS
 from verbalize.methods.lattice.graph import MOST_EDGES
 from verbalize.methods.lattice.spelling import LATTICE
 from verbalize.methods.order import ORDERS
@@ -30,6 +33,7 @@ _USUAL_LENGTH = 512
 
 Count = Annotated[int, Meta(ge=1, lt=2**31)]
 Length = Annotated[int, Meta(ge=2, le=4096)]
+Share = Annotated[float, Meta(ge=0, le=1)]
 Positive = Annotated[float, Meta(gt=0, le=1e9)]
 
 
@@ -45,8 +49,8 @@ class Recipe:
 
     order: str | None = None
     dev_order: str | None = None
-    substitution: Annotated[float, Meta(ge=0, le=1)] = 0.5
-    renaming: Annotated[float, Meta(ge=0, le=1)] = 0.4
+    substitution: Share = 0.5
+    renaming: Share = 0.4
     input: str | None = None
     techniques: str | None = None
     copy_loss: Annotated[float, Meta(ge=0, le=100)] = 0.4
@@ -64,11 +68,23 @@ class Recipe:
     lattice_floor: Annotated[float, Meta(ge=1e-6, le=1)] | None = None
     lattice_attention: str | None = None
 
+    gaps: str | None = None
+    gap_ratio: Share = Gaps.ratio
+    least_gap_ratio: Share | None = None
+    gap_noise: Share = Gaps.noise
+    gap_stop_words: bool = Gaps.stop_words
+    gaps_left: Share = Gaps.left
+    gaps_swapped: Share = Gaps.swapped
+    gaps_deleted: Share = Gaps.deleted
+    masked_words: Annotated[float, Meta(ge=0, le=0.25)] = 0.0
+    language: Annotated[str, Meta(pattern="^[a-z]{2,3}(-[a-z]+)*$")] | None = None
+
     batch_size: Count | None = None
     batch_tokens: Count | None = None
     optimizer: str | None = None
     learning_rate: Positive | None = None
     warmup_steps: Annotated[int, Meta(ge=0, lt=2**31)] | None = None
+    decay_steps: Count | None = None
     plateau: Count | None = None
     plateau_decay: Annotated[float, Meta(gt=0, le=1)] = 0.7
     label_smoothing: Annotated[float, Meta(ge=0, lt=1)] = 0.0
@@ -114,6 +130,8 @@ class Recipe:
         choose("attention", self.attention, ATTENTIONS)
         choose("metric", self.dev_metric, dict.fromkeys([*METRICS, PERPLEXITY]))
         choose("protocol", self.dev_protocol, PROTOCOLS)
+        if self.gap_settings.strategy == NO_GAPS and not self.masked_words:
+            raise SettingError("With GAPS 'none' there is nothing to learn. Set MASKED_WORDS.")
         if self.batch_size and self.batch_tokens:
             raise SettingError("Set either BATCH_SIZE or BATCH_TOKENS to None.")
 
@@ -124,7 +142,23 @@ class Recipe:
 
     @property
     def objective(self) -> Objective:
-        return Objective(self.copy_loss, self.label_smoothing, self.source_loss)
+        masks_words = self.masked_words > 0
+        return Objective(self.copy_loss, self.label_smoothing, self.source_loss, masks_words)
+
+    @property
+    def gap_settings(self) -> Gaps:
+        ratios = self.gap_ratio, self.least_gap_ratio
+        treatments = self.gaps_left, self.gaps_swapped, self.gaps_deleted
+        strategy = self.gaps or Gaps.strategy
+        return Gaps(strategy, *ratios, self.gap_noise, self.gap_stop_words, *treatments)
+
+    @property
+    def has_limit(self) -> bool:
+        return bool(self.epochs or self.steps or self.minutes or self.patience)
+
+    def rate_share(self, step: int) -> float:
+        """What `decay_steps` leaves of the learning rate."""
+        return math.sqrt(min(1, (self.decay_steps or step) / step))
 
     @property
     def paraphrase_settings(self) -> list[str]:
@@ -153,8 +187,11 @@ class Recipe:
         A model that is trained further keeps its method, as far as the recipe names none.
         """
         has_facts = any(each.facts for each in examples)
-        suits = trained.reads_paraphrases or (
-            trained.reads_tables and all(e.table for e in examples)
+        has_texts = all(each.facts and not each.facts[0].attribute for each in examples)
+        suits = (
+            trained.reads_paraphrases
+            or (trained.reads_tables and all(e.table for e in examples))
+            or (trained.input == DOCUMENT and has_texts and not self.paraphrases)
         )
         usual = LATTICE if self.paraphrases else FACTS if has_facts else "cells"
         input = self.input or (trained.input if suits else usual)
@@ -163,9 +200,8 @@ class Recipe:
         if self.lattice_attention is not None:
             method = replace(method, lattice_attention=self.lattice_attention)
         texts = (text for each in examples for text in each.references)
-        return replace(
-            method, lower_case=method.reads_tables and all(t == t.lower() for t in texts)
-        )
+        lower_case = method.reads_tables and all(text == text.lower() for text in texts)
+        return replace(method, lower_case=lower_case, language=self.language or trained.language)
 
     def identity(self) -> dict[str, Any]:
         """The settings that make this run what it is. The others may change when it resumes."""

@@ -8,7 +8,7 @@ import numpy as np
 from verbalize.methods.features import Features
 
 _LEAST_ROW_TOKENS = 208
-_ALIGNMENT = 8
+_ALIGNMENT, _WIDENING = 8, 64
 
 
 class RowShape(NamedTuple):
@@ -25,6 +25,11 @@ class RowShape(NamedTuple):
         tokens = max(_LEAST_ROW_TOKENS, min((longest / shares).max(), 1.5 * longest.sum()))
         sides = np.ceil(np.maximum(tokens * shares, longest) / _ALIGNMENT - 1e-9) * _ALIGNMENT
         return cls(*map(int, sides))
+
+    def widened(self, features: Sequence[Features]) -> "RowShape":
+        """In few and large steps, since each shape is compiled anew."""
+        lacking = np.max([self, *(each.lengths for each in features)], axis=0) - self
+        return RowShape(*map(int, self + _WIDENING * np.ceil(lacking / _WIDENING)))
 
     def holds(self, features: Features) -> bool:
         return all(length <= room for length, room in zip(features.lengths, self, strict=True))

@@ -10,6 +10,7 @@ import numpy as np
 
 from verbalize.methods.batches import Row, pack
 from verbalize.methods.features import Features, Featurizer
+from verbalize.methods.gaps.masking import WordMasking
 from verbalize.methods.pairs import Chance, Pair, Variation
 from verbalize.training.recipe import Recipe
 from verbalize.training.row_shape import RowShape
@@ -61,6 +62,7 @@ class Stream:
         self.shape, self.epoch_size = self.first.shape, len(pairs)
         self._pairs_in, self._featurizer = pairs_in, featurizer
         self._unlimited = featurizer.unlimited()
+        self.masked = WordMasking(featurizer.vocabulary, recipe.masked_words)
         self._variations, self._seed = variations, recipe.seed
         self._batch_size, self._batch_tokens = recipe.batch_size, recipe.batch_tokens
 
@@ -77,11 +79,12 @@ class Stream:
     def varied(self, epoch: Epoch, item: int) -> Features:
         """A pair as the model sees it. A variation that would outgrow the row is left out."""
         pair, features = epoch.pairs[item], epoch.plain[item]
+        chance = Chance(self._seed, "train", item, epoch.number)
         for variation in self._variations:
-            candidate = variation(pair, Chance(self._seed, "train", item, epoch.number))
+            candidate = variation(pair, chance)
             if candidate != pair and epoch.shape.holds(encoded := self._unlimited(candidate)):
                 pair, features = candidate, encoded
-        return features
+        return self.masked(features, chance)
 
     def steps(self, start: Cursor) -> Iterator[Step]:
         for number in itertools.count(start.epoch):
@@ -91,8 +94,7 @@ class Stream:
         if number == 0 or (pairs := self._pairs_in(number)) is self.first.pairs:
             return self.first._replace(number=number)
         plain = list(map(self._featurizer, pairs))
-        fits = all(map(self.shape.holds, plain))  # Another shape is compiled anew.
-        return Epoch(number, pairs, plain, self.shape if fits else RowShape.fitting(plain))
+        return Epoch(number, pairs, plain, self.shape.widened(plain))
 
     def _steps_of(self, epoch: Epoch, start: Cursor) -> Iterator[Step]:
         def shuffled(count: int, purpose: str, item: int) -> np.ndarray:

@@ -13,7 +13,7 @@ from verbalize import hosts, machine
 from verbalize.records.columns import ANY_COLUMNS, Columns
 from verbalize.records.examples import Example
 from verbalize.records.reading import Data
-from verbalize.training.corpus import CorpusSource, corpus_of
+from verbalize.training.data import TrainingData, corpus_of
 from verbalize.training.job import Job
 from verbalize.training.layout import Layout
 from verbalize.training.loop import Loop
@@ -40,7 +40,7 @@ class Trained:
 
 
 def train(
-    data: Data | CorpusSource,
+    data: TrainingData,
     out: str | os.PathLike[str],
     recipe: Recipe = DEFAULT_RECIPE,
     *,
@@ -66,7 +66,7 @@ def train(
     with RunFolder.claim(Path(out), job.identity) as folder:
         log.info(
             "Training %s on %d pairs, with %d inputs held out, in %s on %s.",
-            *(recipe.model, job.stream.epoch_size, len(job.dev), dtype, layout),
+            *(recipe.model, job.pairs, len(job.dev), dtype, layout),
         )
         loop = Loop(job, layout, folder)
         best = loop.run()
