@@ -9,4 +9,5 @@ cd "$(dirname "$0")/.."
 .venv/bin/ruff check .
 .venv/bin/ruff format --check .
 .venv/bin/mypy
-.venv/bin/pytest --numprocesses 2 "$@"
+# The tests spend most of their time compiling tiny networks.
+JAX_DISABLE_MOST_OPTIMIZATIONS=1 .venv/bin/pytest --numprocesses 2 "$@"

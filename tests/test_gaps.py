@@ -167,16 +167,42 @@ def test_every_format_gives_the_same_documents(file, tmp_path):
         file("folder/test results.md", texts[1]).parent,
     ):
         assert texts_of(data) == texts
-    with pytest.raises(DataError, match=r"row 2: name the column .* It has: a, b"):
+    with pytest.raises(DataError, match=r"row 2: name the column .* has: a, b"):
         texts_of(file("e.csv", "a,b\nx,y\n"))
     with pytest.raises(DataError, match="line 2: not valid JSON"):
         texts_of(file("f.jsonl", '"One."\n{"text": \n'))
 
 
-def test_test_documents_are_not_trained_on(file):
-    for split in "train", "valid", "test":
-        folder = file(f"data/{split}/1.txt", split).parents[1]
-    assert (texts_of(folder), texts_of(folder, split="dev")) == (["train"], ["valid"])
+@pytest.mark.parametrize(
+    "names",
+    [
+        "train/1.txt valid/1.txt test/1.txt",
+        "data.jsonl dev.jsonl test.jsonl README.md",
+        "blood_test_train.jsonl blood_test_dev.jsonl blood_test_test.jsonl LICENSE.txt",
+    ],
+)
+def test_test_documents_are_not_trained_on(names, file, tmp_path):
+    for number, name in enumerate(names.split()):
+        file(f"data/{name}", f'"{number}"' if name.endswith("l") else str(number))
+    assert [texts_of(tmp_path / "data", split=each) for each in ("train", "dev")] == [["0"], ["1"]]
+
+
+def test_prose_does_not_decide_the_columns(file):
+    assert texts_of(file("a.tsv", 'id\ttext\r1\t"Go," he said.\r')) == ['"Go," he said.']
+    assert texts_of(file("b.csv", "text\nrain; we left\nsun; we came\n"))[0] == "rain; we left"
+    with pytest.raises(DataError, match="may open a cell of several lines"):
+        texts_of(file("c.tsv", 'id\ttext\n1\t"One\n2\tTwo\n3\t12"\n'))
+    with pytest.raises(DataError, match="name the column"):
+        texts_of(file("d.csv", "document,text\na.pdf,Some words.\n"))
+
+
+def test_only_a_document_beside_its_summary_needs_no_option():
+    pair = {"id": 7, "text": "A long text. It goes on.", "summary": "Short."}
+    assert verbalize.read([pair]).columns.input == "text"
+    assert (
+        verbalize.read([{"article": "Armchair", "price": 5, "summary": "Red."}]).columns.input
+        is None
+    )
 
 
 @pytest.mark.parametrize("ending", ["txt", "jsonl", "csv"])

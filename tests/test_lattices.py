@@ -232,3 +232,16 @@ def test_pivoting_finds_synonyms_and_not_inflections():
     # Half of the round trips change the word, and the neighbours are the same.
     score = round(5.3 + math.log10(10 * 0.5), 2)
     assert rules == [("film", "movie", score), ("movie", "film", score)]
+
+
+@pytest.mark.parametrize(
+    ("text", "rule", "reworded"),
+    [
+        ("I think I will", ("i will", "i shall"), "I think I shall"),
+        ("we take exams", ("Exams", "Tests"), "we take tests"),
+        ("We go to America.", ("america", "the u.s."), "We go to the u.s."),
+        ("WE TAKE EXAMS", ("exams", "tests"), "WE TAKE TESTS"),
+    ],
+)
+def test_a_paraphrase_has_the_case_of_its_place(text, rule, reworded):
+    assert set(paths_of(graph_of(text, [Rule(*rule)]))) == {text, reworded}

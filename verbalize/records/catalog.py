@@ -127,3 +127,9 @@ RELEASES = {
     ),
     "aeslc": Release(_GITHUB.format("ryanzhumich/AESLC"), "", "aeslc", in_archive="."),
 }
+
+
+def is_release(name: str) -> bool:
+    """A file or folder of that name goes first, unless it is a model that is named after it."""
+    is_model = any(Path(name, file).exists() for file in ("run.json", "verbalize.json"))
+    return name in RELEASES and (is_model or not Path(name).exists())

@@ -44,15 +44,16 @@ class Columns:
 
 
 ANY_COLUMNS = Columns()
-DOCUMENT_COLUMNS, SUMMARY_COLUMNS = ("document", "article"), ("summary", "highlights", "abstract")
+DOCUMENT_COLUMNS = "document", "article", "text", "body", "content"
+SUMMARY_COLUMNS = "summary", "highlights", "abstract"
 
 
 def summary_columns(record: Record) -> Columns | None:
-    """If it has a document and a summary by those names, and no other sentences."""
-    names = {column_key(name) for name, _ in record.cells}
-    sides = [names.intersection(each) for each in (SUMMARY_COLUMNS, DOCUMENT_COLUMNS)]
-    is_clear = names.isdisjoint(USUAL_TARGETS) and all(len(side) == 1 for side in sides)
-    return Columns(sides[0].pop(), sides[1].pop()) if is_clear else None
+    """If it has, by those names, a document and a shorter summary, and else at most an id."""
+    cells = {column_key(name): cell for name, cell in record.cells}
+    names = sorted(cells.keys() - {"id", "url"}, key=lambda name: len(str(cells[name])))
+    is_pair = len(names) == 2 and names[0] in SUMMARY_COLUMNS and names[1] in DOCUMENT_COLUMNS
+    return Columns(target=names[0], input=names[1]) if is_pair else None
 
 
 def to_examples(

@@ -4,9 +4,9 @@ import csv
 import io
 import logging
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
-from itertools import chain, islice, pairwise
+from itertools import chain, islice, pairwise, product
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -17,7 +17,7 @@ from verbalize.records.rows import SLOT_COLUMNS, TRIPLES_COLUMN, USUAL_TARGETS, 
 log = logging.getLogger(__name__)
 
 _SEPARATORS = "\t;,|"
-_SAMPLE_ROWS = 200
+_SAMPLE_ROWS, _MOST_TITLES = 200, 5
 
 
 class _Row(NamedTuple):
@@ -42,11 +42,30 @@ def read_delimited(path: Path) -> list[Record]:
     return records_in(read_text(path), path)
 
 
-def stream_delimited(path: Path) -> Iterator[Record]:
-    """From a file of any size. Its first lines decide the separator and the header."""
-    sample = "".join(islice(stream_lines(path), 10 * _SAMPLE_ROWS))
-    rows = _strictly_split(stream_lines(path), _separator_of(sample), path)
-    if first := list(islice(rows, _SAMPLE_ROWS)):
+def stream_delimited(path: Path, names: Collection[str]) -> Iterator[Record]:
+    """From a file of any size. Its first lines decide the separator, the quoting and the header.
+
+    Prose is full of separators, so one that shows a column of these `names` goes first.
+    """
+
+    def lines() -> Iterator[str]:
+        return chain.from_iterable(map(_lines, stream_lines(path)))
+
+    sample = "".join(islice(lines(), 10 * _SAMPLE_ROWS))
+    heads = product(islice(_lines(sample), _MOST_TITLES), _SEPARATORS)
+    naming = (
+        s for line, s in heads if any(column_key(c.strip(' "\n')) in names for c in line.split(s))
+    )
+    separator = next(naming, None) or _separator_of(sample)
+    try:
+        first = list(islice(rows := _strictly_split(lines(), separator, path), _SAMPLE_ROWS))
+    except DataError:
+        if separator != "\t":
+            raise
+        first = list(islice(rows := _unquoted_tsv(lines()), _SAMPLE_ROWS))
+    if separator == "\t":
+        _refuse_swallowed_rows(path, first, _unquoted_tsv(_lines(sample)))
+    if first:
         header, *body = first[_header_place(first) :]
         for row in chain(body, rows):
             yield from _records(path, [header, row])
@@ -94,9 +113,9 @@ def _titles_and_rows(text: str, path: Path) -> tuple[list[_Row], list[_Row]]:
         if separator != "\t":
             raise
         # Spreadsheets quote the cells of a TSV file, and other programs do not.
-        rows = _unquoted_tsv(text)
+        rows = list(_unquoted_tsv(_lines(text)))
     if separator == "\t":
-        _refuse_swallowed_rows(path, rows, _unquoted_tsv(text))
+        _refuse_swallowed_rows(path, rows, _unquoted_tsv(_lines(text)))
     header = _header_place(rows) if rows else 0
     for title in rows[:header]:
         log.info("%s, row %d is taken for a title: %s", path, title.number, title.spelled)
@@ -126,12 +145,11 @@ def _lines(text: str) -> Iterable[str]:
     return io.StringIO(text, newline=None)
 
 
-def _unquoted_tsv(text: str) -> list[_Row]:
-    lines = enumerate(_lines(text), start=1)
-    return [_row(number, line.split("\t")) for number, line in lines if line.strip()]
+def _unquoted_tsv(lines: Iterable[str]) -> Iterator[_Row]:
+    return (_row(n, line.split("\t")) for n, line in enumerate(lines, start=1) if line.strip())
 
 
-def _refuse_swallowed_rows(path: Path, quoted: list[_Row], plain: list[_Row]) -> None:
+def _refuse_swallowed_rows(path: Path, quoted: list[_Row], plain: Iterable[_Row]) -> None:
     """Every line is a whole row, yet a pair of quotation marks would join some of them."""
     widths = {len(row.cells) for row in plain}
     joined = [row.number for row in quoted if "\n" in "".join(row.cells)]

@@ -2,9 +2,9 @@
 
 import logging
 import os
+import re
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from itertools import islice
@@ -13,27 +13,27 @@ from typing import NamedTuple, Protocol, runtime_checkable
 
 from verbalize.errors import DataError
 from verbalize.records.aeslc import is_aeslc
-from verbalize.records.catalog import RELEASES
-from verbalize.records.columns import Columns
+from verbalize.records.catalog import is_release
+from verbalize.records.columns import DOCUMENT_COLUMNS, Columns
 from verbalize.records.delimited import stream_delimited
 from verbalize.records.examples import Example
 from verbalize.records.files import format_of, stream_lines
-from verbalize.records.folders import files_under, split_of
+from verbalize.records.folders import SPLITS, Folder, files_under
 from verbalize.records.json_files import item_of, read_json, stream_json
 from verbalize.records.reading import Data, has_split, parted, read
 from verbalize.records.rows import Record, column_key, texts_in
 
 log = logging.getLogger(__name__)
 
-_USUAL_COLUMNS = "document", "article", "text", "body", "content"
 _PIECE_CHARACTERS = 20_000
 _PROSE = ".txt", ".md"
-_READERS: dict[str, Callable[[Path], Iterable[Record | Example]]] = {
+_NOTES = re.compile("(?i)readme|licen[cs]e")
+_READERS: dict[str, Callable[[Path, Sequence[str]], Iterable[Record | Example]]] = {
     ".csv": stream_delimited,
     ".tsv": stream_delimited,
-    ".jsonl": stream_json,
-    ".ndjson": stream_json,
-    ".json": read_json,
+    ".jsonl": lambda path, names: stream_json(path),
+    ".ndjson": lambda path, names: stream_json(path),
+    ".json": lambda path, names: read_json(path),
 }
 
 
@@ -82,7 +82,7 @@ class DocumentsIn:
         name, own, named = parted(os.fspath(self.data), self.main if split == "train" else split)
         if named and split != "train":
             return []
-        if is_aeslc(path := Path(name)) or (name in RELEASES and not path.exists()):
+        if is_aeslc(path := Path(name)) or is_release(name):
             if split != "train" and not has_split(name, split):
                 return []
             return self._held(read(name, Columns(input=self.column), split=own).examples)
@@ -92,34 +92,38 @@ class DocumentsIn:
         return [Shard.counted(partial(self._in_file, file)) for file in files]
 
     def _held(self, items: Iterable[Record | Example]) -> list[Shard]:
-        return [Shard.counted([piece].copy) for item in items for piece in self._in_item(item)]
+        return [Shard.counted([piece].copy) for piece in self._in_items(items)]
 
     def _in_file(self, path: Path) -> Iterator[Document]:
         if format_of(path) in _PROSE:
             return _pieces(stream_lines(path), str(path))
         if format_of(path) not in _READERS:
             raise DataError(f"{path}: save documents as one of {', '.join((*_PROSE, *_READERS))}.")
-        return (each for item in _READERS[format_of(path)](path) for each in self._in_item(item))
+        return self._in_items(_READERS[format_of(path)](path, self._names))
 
-    def _in_item(self, item: Record | Example) -> Iterator[Document]:
-        if isinstance(item, Record):
-            texts = texts_in(self._cell(item), item.origin)
-        elif item.facts and not any(fact.attribute for fact in item.facts):
-            texts = [fact.value for fact in item.facts]
-        else:
-            raise DataError(f"{item.origin} holds facts, and gaps need a document.")
-        return _pieces("\n\n".join(texts).splitlines(keepends=True), item.origin)
+    @property
+    def _names(self) -> Sequence[str]:
+        return [column_key(self.column)] if self.column else DOCUMENT_COLUMNS
 
-    def _cell(self, record: Record) -> object:
-        cells = {column_key(name): cell for name, cell in record.cells}
-        only = [*cells] if len(cells) == 1 else []
-        for name in ["", column_key(self.column)] if self.column else [*_USUAL_COLUMNS, *only]:
-            if name in cells:
-                return cells[name]
-        raise DataError(
-            f"{record.origin}: name the column of documents with --input. It has: "
-            f"{', '.join(cells)}."
-        )
+    def _in_items(self, items: Iterable[Record | Example]) -> Iterator[Document]:
+        """The first record settles the column."""
+        names: list[str] = []
+        for item in items:
+            if isinstance(item, Record):
+                cells = {column_key(name): cell for name, cell in item.cells}
+                known = [name for name in ("", *self._names) if name in cells]
+                names = names or known or ([] if self.column else [*cells])
+                if len(names) != 1 or names[0] not in cells:
+                    raise DataError(
+                        f"{item.origin}: name the column of documents with --input, and give it "
+                        f"to every record. This one has: {', '.join(cells)}."
+                    )
+                texts = texts_in(cells[names[0]], item.origin)
+            elif item.facts and not any(fact.attribute for fact in item.facts):
+                texts = [fact.value for fact in item.facts]
+            else:
+                raise DataError(f"{item.origin} holds facts, and gaps need a document.")
+            yield from _pieces("\n\n".join(texts).splitlines(keepends=True), item.origin)
 
 
 def _pieces(lines: Iterable[str], origin: str) -> Iterator[Document]:
@@ -137,22 +141,30 @@ def _pieces(lines: Iterable[str], origin: str) -> Iterator[Document]:
 
 
 def _files_of(path: Path, split: str, *, is_main: bool, required: bool) -> list[Path]:
-    """A folder has splits only if most names say so, since one text may well be about trains."""
+    """Files that are named for no split are the training split, unless others are named so."""
     if path.is_file():
         return [path] if is_main else []
-    found = files_under(path)
-    files = [file for file in found if format_of(file) in (*_PROSE, *_READERS)]
-    if is_main and (others := sorted(set(found) - set(files))):
-        log.warning("Not read, being no text: %d files, such as %s.", len(others), others[0])
-    splits = {}
-    for file in files:
-        with suppress(DataError):
-            splits[file] = split_of(file.relative_to(path))
-    named = list(filter(None, splits.values()))
-    if not (required or (2 * len(named) > len(files) and len(set(named)) > 1)):
-        return files if is_main else []
-    if is_main and split not in named:
-        raise DataError(f"{path} has no {split} split. Name another, as in {path}:dev, or a file.")
-    if is_main and len(named) < len(files):
-        log.warning("Not read, being named for no split: %d files.", len(files) - len(named))
-    return [file for file in files if splits.get(file) == split]
+    found = [file for file in files_under(path) if not _NOTES.fullmatch(file.stem)]
+    splits = Folder(path, set(_READERS)).splits
+    for file in (file for file in found if format_of(file) in _PROSE):
+        splits.setdefault(_split_of_prose(file.relative_to(path)), []).append(file)
+    if not is_main:
+        return splits.get(split, []) if len(splits) > 1 else []
+    if len(splits) > 1 or required:
+        splits.setdefault("train", splits.get(None, []))
+        if not splits.get(split):
+            raise DataError(f"{path} has no {split} split. Name another, as in {path}:dev.")
+    chosen = splits[split] if split in splits else next(iter(splits.values()), [])
+    if others := sorted(set(found).difference(chosen, *(splits.get(s, ()) for s in SPLITS))):
+        log.warning(
+            "%d files are not read, being no text or in no split: %s.", len(others), others[0]
+        )
+    return chosen
+
+
+def _split_of_prose(name: Path) -> str | None:
+    """Only a whole name counts, since a text may well be about training or tests."""
+    parts = (part for each in name.parts for part in each.lower().split("."))
+    return next(
+        (s for part in parts for s, word in SPLITS.items() if re.fullmatch(word, part)), None
+    )

@@ -4,6 +4,7 @@ A side is named as a column is. Numbered files are its references: `test.simp.0`
 """
 
 import io
+import logging
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -14,6 +15,8 @@ from verbalize.errors import DataError
 from verbalize.records.examples import Example, Fact
 from verbalize.records.files import read_text
 from verbalize.records.folders import files_under, split_of
+
+log = logging.getLogger(__name__)
 
 USUAL_SIDES = {"src": "tgt", "source": "target", "informal": "formal", "orig": "simp"}
 
@@ -30,6 +33,8 @@ def _names(files: Sequence[Path], side: str | None = None) -> list[_Name]:
     """Of the files of a side, or of any."""
     named = re.escape(side.lower()) if side else "[a-z]+"
     pattern = rf"(|.*?[._-])({named})(?:[._]?(ref)?[._]?(\d\d?))?(?:\.txt)?(?:\.gz)?"
+    unpacked = set(files)
+    files = [f for f in files if f.suffix != ".gz" or f.with_suffix("") not in unpacked]
     matches = {file: re.fullmatch(pattern, file.name.lower()) for file in files}
     return [
         _Name(file, found[1], found[2], bool(found[3]), int(found[4]) if found[4] else None)
@@ -73,12 +78,14 @@ class Parallel:
         if not sources:
             found = ", ".join(f"{self.root}:{each}" for each in dict.fromkeys(splits) if each)
             raise DataError(f"{self.root} has no {split} split. It has {found or 'no splits'}.")
+        if len(sources) > 1:
+            log.info("The inputs are those of %s.", ", ".join(str(name.path) for name in sources))
         return [example for source in sources for example in self._examples(source)]
 
     def _examples(self, source: _Name) -> Iterator[Example]:
         texts, references = _lines(source.path), []
         for name in self._references(source):
-            references.append(_lines(name.path))
+            references.append(_lines(name.path, len(texts)))
             if len(references[-1]) != len(texts):
                 raise DataError(
                     f"{source.path} has {len(texts)} lines, but {name.path} has "
@@ -90,6 +97,8 @@ class Parallel:
                 yield Example((Fact("", "", text),), tuple(filter(None, own)), origin)
             elif any(own):
                 raise DataError(f"{origin} is empty, but its counterpart is not.")
+            else:
+                log.warning("%s is empty, and is no input.", origin)
 
     def _references(self, source: _Name) -> list[_Name]:
         """Beside `formal.ref0`, GYAFC's `formal` holds the sources of the other direction."""
@@ -114,5 +123,9 @@ def _split(file: Path, folder: Path) -> str | None:
     return split_of(Path(*parts))
 
 
-def _lines(path: Path) -> list[str]:
-    return [line.strip() for line in io.StringIO(read_text(path).rstrip(), newline="\n")]
+def _lines(path: Path, expected: int = 0) -> list[str]:
+    """Without the empty ones at the end, as far as they are not expected."""
+    lines = [line.strip() for line in io.StringIO(read_text(path), newline="\n")]
+    while len(lines) > expected and not lines[-1]:
+        lines.pop()
+    return lines

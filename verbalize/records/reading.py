@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from verbalize.errors import DataError
 from verbalize.records.aeslc import is_aeslc, read_aeslc
-from verbalize.records.catalog import RELEASES
+from verbalize.records.catalog import RELEASES, is_release
 from verbalize.records.columns import ANY_COLUMNS, Columns, summary_columns, to_examples
 from verbalize.records.delimited import read_delimited, read_plain_text
 from verbalize.records.entailment import (
@@ -152,14 +152,14 @@ def splits_of(data: Data) -> list[str]:
     if not isinstance(data, str | os.PathLike):
         return []
     path = Path(data)
-    if isinstance(data, str) and data in RELEASES and not path.exists():
+    if isinstance(data, str) and is_release(data):
         if RELEASES[data].splits:
             return list(RELEASES[data].splits)
         path = RELEASES[data].locate()
     if is_tabfact(path) or is_aeslc(path):
         return list(SPLITS)
     folder = Folder(path, set(READERS))
-    found = folder.splits if folder.is_divided or any(folder.splits) else sides_in(path)
+    found = {*folder.splits, *sides_in(path)}
     return [split for split in SPLITS if len(found) > 1 and split in found]
 
 
@@ -176,7 +176,7 @@ def parted(name: str, split: str) -> tuple[str, str, bool]:
 
 def _read_mails(name: str, split: str) -> Dataset | None:
     name, split, _ = parted(name, split)
-    path = RELEASES[name].locate() if name == "aeslc" and not Path(name).exists() else Path(name)
+    path = RELEASES[name].locate() if name == "aeslc" and is_release(name) else Path(name)
     if not is_aeslc(path):
         return None
     if not (examples := read_aeslc(path, split)):
@@ -187,7 +187,7 @@ def _read_mails(name: str, split: str) -> Dataset | None:
 def _read_parallel(name: str, split: str, asked: Columns, trained: Columns) -> Dataset | None:
     name, split, named = parted(name, split)
     path, sides = Path(name), (trained.input, trained.target)
-    if name in RELEASES and not path.exists():
+    if is_release(name):
         if not (published := RELEASES[name].sides):
             return None
         path, sides = RELEASES[name].locate(), sides if sides[::-1] == published else published
@@ -216,7 +216,7 @@ def _read_parallel(name: str, split: str, asked: Columns, trained: Columns) -> D
 def _read_named(name: str, split: str) -> list[Record | Example]:
     name, split, named = parted(name, split)
     path = Path(name)
-    if name in RELEASES and not path.exists():
+    if is_release(name):
         path = RELEASES[name].locate()
         if redivide := RELEASES[name].redivide:
             files = chain.from_iterable(map(Folder(path, set(READERS)).files_of, SPLITS))

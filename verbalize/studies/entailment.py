@@ -34,7 +34,7 @@ def _commonest(material: Material) -> list[str]:
 
 
 def _append(draft: Draft, material: Material, texts: Mapping[str, Sequence[str]]) -> None:
-    data, test, folder, _ = material
+    data, test, folder, *_ = material
     places = range(0, len(test), -(-len(test) // _SAMPLES))
     rows = [[premise_of(test[n]), name, own[n]] for n in places for name, own in texts.items()]
     draft.tables["samples"] = Table(["premise", "condition", "text"], rows, 3)

@@ -22,14 +22,16 @@ from verbalize.reports.tables import Table
 from verbalize.studies.comparing import add_section
 from verbalize.studies.study import Condition, Material, Section, Study
 from verbalize.training.corpus import Corpus
+from verbalize.training.starting import PIVOTED
 
 _PROTOCOL = "tokenized"
 _SEARCH: dict[str, Any] = {"strategy": Beam(5), "revise": False}
 _SYSTEMS = {"baseline": "facts", "multi-source": "multi_source", "lattice": "lattice"}
 _THRESHOLDS = {"lattice-5.0": 5.0, "lattice": PPDB_THRESHOLD, "lattice-5.6": 5.6}
 _RUNS = {
-    name: {"input": _SYSTEMS.get(name, "lattice")}
-    | {"paraphrase_threshold": _THRESHOLDS.get(name, PPDB_THRESHOLD)}
+    name: {"input": _SYSTEMS[name]}
+    if name in _SYSTEMS
+    else {"input": "lattice", "paraphrase_threshold": _THRESHOLDS[name]}
     for name in ("lattice", *_SYSTEMS, *_THRESHOLDS)  # First, since its dictionary may be at fault.
 }
 _PUBLISHED = {"baseline": 37.89, "multi-source": 37.88, "lattice": 40.01}
@@ -60,6 +62,12 @@ def _append(draft: Draft, material: Material, texts: Mapping[str, Sequence[str]]
 def _add_robustness(draft: Draft, material: Material, texts: Mapping[str, Sequence[str]]) -> None:
     paraphraser = read_paraphraser(material.models["lattice"])
     assert paraphraser
+    recipe, rules = material.recipe, sum(map(len, paraphraser.rules.values()))
+    origin = recipe.paraphrases if recipe.paraphrases != PIVOTED else None
+    draft.notes.append(
+        f"The dictionary has {rules} rules from {origin or 'pivoting through the training pairs'}, "
+        f"and the bigrams are from {recipe.language_model or 'the training inputs'}."
+    )
     changed = reworded(material.test, paraphraser)
     draft.notes.append(
         f"For robustness, {len(changed)} of the {len(material.test)} test inputs have one random "

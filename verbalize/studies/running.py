@@ -5,6 +5,7 @@ import logging
 import os
 import zlib
 from collections.abc import Iterable, Mapping, Sequence
+from functools import cache, partial
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -19,7 +20,7 @@ from verbalize.models.atomic import write_atomically
 from verbalize.models.folder import save_model
 from verbalize.records.columns import ANY_COLUMNS, Columns
 from verbalize.records.examples import Example, fingerprint
-from verbalize.records.reading import Data, has_split
+from verbalize.records.reading import has_split
 from verbalize.reports.findings import Findings
 from verbalize.studies.comparing import compared
 from verbalize.studies.entailment import ENTAILMENT
@@ -31,7 +32,7 @@ from verbalize.studies.study import FineTuning, Material, Study
 from verbalize.studies.twt import TWT
 from verbalize.training.corpus import Corpus
 from verbalize.training.gin_files import read_recipe
-from verbalize.training.recipe import DEFAULT_RECIPE
+from verbalize.training.recipe import DEFAULT_RECIPE, Recipe
 from verbalize.training.starting import starting_model
 from verbalize.training.train import Trained, train
 
@@ -46,6 +47,7 @@ STUDIES = {
     "gsg": GSG,
 }
 _FEW_DEV_INPUTS = 100
+_NO_PRETRAINING: dict[str, Any] = {"gaps": None, "masked_words": 0, "steps": None, "minutes": None}
 
 
 def study(
@@ -74,13 +76,17 @@ def study(
         name: [condition.run(material)] * seeds if callable(condition.run) else []
         for name, condition in plan.conditions.items()
     }
+    corpus = cache(partial(Corpus.read, data, None, columns))
     for seed in range(seeds):
         models = {run: folder / f"models/{run}-{seed}" for run in (*plan.runs, *plan.fine_tunings)}
         for run, place in models.items():
             log.info("Run %s, seed %d.", run, seed)
             if later := plan.fine_tunings.get(run):
                 start = models[later.run] if later.run else recipe.model
-                trained = _fine_tuned(later, start, data, columns, place, seed)
+                own = {**_NO_PRETRAINING, **later.settings, "model": start, "seed": seed}
+                trained = _fine_tuned(
+                    later, read_recipe(later.recipe, bindings=bindings, **own), corpus(seed), place
+                )
             else:
                 own_files = (file.format(run=run) for file in files)
                 own = {**settings, **plan.runs[run], "seed": seed}
@@ -96,22 +102,22 @@ def study(
     measured = {name: list(islice(found, seeds)) for name in texts}
     signatures = scorer.signatures(next(iter(measured.values()))[0])
     draft = compared(plan, recipe.model, runs, measured, test, signatures)
-    plan.append(draft, material, {name: own[0] for name, own in texts.items()})
+    plan.append(
+        draft, material._replace(recipe=recipe), {name: own[0] for name, own in texts.items()}
+    )
     return draft.publish(plan.title, folder)
 
 
-def _fine_tuned(
-    plan: FineTuning, start: str | Path, data: Data, columns: Columns, out: Path, seed: int
-) -> Trained | None:
+def _fine_tuned(plan: FineTuning, recipe: Recipe, corpus: Corpus, out: Path) -> Trained | None:
     """With no examples, the model that a training would start from stands in."""
-    recipe = read_recipe(plan.recipe, **plan.settings, model=start, seed=seed)
-    corpus = Corpus.read(data, None, columns, seed)
     if not plan.examples:
         out.mkdir(parents=True, exist_ok=True)
         save_model(starting_model(recipe, corpus.train), out)
         return None
     # At random, since files are often sorted by their author or topic.
-    places = Chance(seed, "train", 0).once("few").permutation(len(corpus.train))[: plan.examples]
+    places = (
+        Chance(recipe.seed, "train", 0).once("few").permutation(len(corpus.train))[: plan.examples]
+    )
     dev = corpus.dev[:: 1 + len(corpus.dev) // _FEW_DEV_INPUTS]
     return train([corpus.train[place] for place in places], out, recipe, dev=dev)
 

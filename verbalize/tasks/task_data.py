@@ -13,7 +13,7 @@ import numpy as np
 import seqio
 import tensorflow as tf
 
-from verbalize.errors import DataError, VerbalizeError
+from verbalize.errors import DataError, SettingError, VerbalizeError
 from verbalize.methods.pairs import Chance, Pair, pairs_of
 from verbalize.methods.sources import facts_in
 from verbalize.records.columns import ANY_COLUMNS
@@ -30,7 +30,7 @@ from verbalize.tasks.vocabulary import LosslessVocabulary
 from verbalize.training.corpus import Corpus
 from verbalize.training.data import corpus_of
 from verbalize.training.pretraining import DocumentCorpus
-from verbalize.training.recipe import Recipe
+from verbalize.training.recipe import DEFAULT_RECIPE, Recipe
 
 MAX_EPOCH_PAIRS = 200_000
 """A task may be endless, so an epoch is at most this many of its examples."""
@@ -199,9 +199,14 @@ class _Reader:
 
 def _with_gaps(documents: Documents, own: Recipe, dev: Data | None, recipe: Recipe) -> Corpus:
     """The task has chosen the gaps."""
+    asked = recipe.gap_settings
+    if asked != own.gap_settings and (recipe.gaps or asked != DEFAULT_RECIPE.gap_settings):
+        raise SettingError("A task has its own gaps. For others, give its documents as DATA.")
     corpus = corpus_of(documents, dev, ANY_COLUMNS, recipe)
     assert isinstance(corpus, DocumentCorpus)
-    settings = {name: n for name in ("masked_words", "language") if (n := getattr(own, name))}
+    names = "masked_words", "language", "max_input_tokens", "max_target_tokens"
+    unset = (name for name in names if getattr(recipe, name) == getattr(DEFAULT_RECIPE, name))
+    settings = {name: getattr(own, name) for name in unset}
     return replace(corpus, gaps=own.gap_settings, settings=settings)
 
 

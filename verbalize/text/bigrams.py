@@ -1,6 +1,7 @@
 """A bigram language model with back-off, from an ARPA file or estimated on sentences."""
 
 import math
+import re
 from collections import Counter
 from collections.abc import Container, Iterable, Sequence
 from dataclasses import dataclass
@@ -13,6 +14,8 @@ from verbalize.records.files import stream_lines
 START, _UNKNOWN = "<s>", "<unk>"
 _ABSENT = -100.0  # What KenLM gives an unknown word if the file has no <unk>.
 _DISCOUNT = 0.75
+
+_FIELD = re.compile(r"[^ \t\r\n]+")  # A word of web text may hold any other space.
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,7 +41,7 @@ class Bigrams:
         """
         model, order = cls({}, {}), 0
         for number, line in enumerate(stream_lines(path), start=1):
-            fields = line.lower().split()
+            fields = _FIELD.findall(line.lower())
             if line.startswith("\\") and fields != ["\\data\\"]:
                 if (order := order + 1) > 2 or fields == ["\\end\\"]:
                     break

@@ -1,11 +1,13 @@
 """A text's sentences, by Wikimedia's rules for its language."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from itertools import accumulate, takewhile
 from typing import NamedTuple
 
 import sentencex
 
 ENGLISH = "en"
+_UNSPACED_ENDS = tuple("。！？」』")
 
 Encode = Callable[[str], list[int]]
 
@@ -30,11 +32,19 @@ def sentences_in(text: str, language: str = ENGLISH) -> list[str]:
     return list(filter(None, map(unwrapped, found)))
 
 
+def joined(sentences: Iterable[str]) -> str:
+    """
+    >>> joined(["晴れ。", "雨。"]), joined(["Sun.", "Rain."])
+    ('晴れ。雨。', 'Sun. Rain.')
+    """
+    return "".join(s if s.endswith(_UNSPACED_ENDS) else f"{s} " for s in sentences).rstrip()
+
+
 def fitted(text: str, encode: Encode, room: int, language: str = ENGLISH) -> Fitted:
     """The first sentences that fit. Only a first one that is too long alone is cut."""
-    sentences, tokens = sentences_in(text, language), list[int]()
-    for place, sentence in enumerate(sentences):
-        if len(tokens) + len(more := encode(sentence)) > room:
-            return Fitted(tokens or more[:room], len(sentences) - place)
-        tokens += more
-    return Fitted(tokens)
+    sentences = sentences_in(text, language)
+    ends = accumulate(len(encode(sentence)) for sentence in sentences)
+    kept = sum(1 for _ in takewhile(lambda end: end <= room, ends))
+    while len(tokens := encode(joined(sentences[: max(kept, 1)]))) > room and kept:
+        kept -= 1
+    return Fitted(tokens[:room], len(sentences) - kept)

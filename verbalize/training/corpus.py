@@ -8,7 +8,7 @@ from functools import cached_property
 from verbalize.errors import DataError
 from verbalize.methods.features import DOCUMENT, Featurizer
 from verbalize.methods.pairs import Chance, Pair, pairs_of
-from verbalize.records.columns import DOCUMENT_COLUMNS, Columns
+from verbalize.records.columns import SUMMARY_COLUMNS, Columns
 from verbalize.records.examples import Example, fingerprint
 from verbalize.records.reading import Data, Dataset, has_split, read
 from verbalize.training.recipe import Recipe
@@ -25,7 +25,7 @@ class Corpus:
     def completed(self, recipe: Recipe) -> Recipe:
         """With the defaults that only the data's source knows."""
         is_open = not (recipe.input or recipe.paraphrases)
-        has_documents = self.columns.input in DOCUMENT_COLUMNS
+        has_documents = self.columns.input and self.columns.target in SUMMARY_COLUMNS
         return recipe.updated({"input": DOCUMENT}) if is_open and has_documents else recipe
 
     def suited_to(self, featurizer: Featurizer) -> "Corpus":
@@ -36,6 +36,11 @@ class Corpus:
     def size(self) -> int:
         """The pairs of one pass."""
         return len(self.pairs_in(0))
+
+    @property
+    def chunks(self) -> float:
+        """How many calls of `pairs_in` make one pass."""
+        return 1
 
     @property
     def fingerprint(self) -> str:

@@ -63,16 +63,18 @@ class History:
             return since >= recipe.eval_period
         return self.cursor == Cursor(self.cursor.epoch) and since >= recipe.min_eval_steps
 
-    def share_done(self, recipe: Recipe, pairs: int) -> float:
+    def share_done(self, recipe: Recipe, pairs: int, chunks: float = 1) -> float:
         """Of whichever limit is nearest. The run ends at 1."""
         epochs = recipe.epochs
         if not recipe.has_limit:
             examples, least, most = _FROM_SCRATCH if recipe.model.startswith(NEW) else _FINE_TUNING
             epochs = min(max(round(examples / pairs), least), most)
+        # Of a corpus in several chunks, the number of pairs is only an estimate.
+        passes = self.examples / pairs if chunks == 1 else self.cursor.epoch / chunks
         # The time limit leaves room for the last evaluation, and never ends a run before step 1.
         seconds = self.seconds + self.evaluation_seconds if self.step else 0
         return max(
-            self.examples / (epochs * pairs) if epochs else 0,
+            passes / epochs if epochs else 0,
             self.step / recipe.steps if recipe.steps else 0,
             seconds / (60 * recipe.minutes) if recipe.minutes else 0,
             float(recipe.patience is not None and self.failures >= recipe.patience),

@@ -36,7 +36,8 @@ class Job:
     """The starting weights, with the usage that the trained model will have."""
     stream: Stream
     pairs: int
-    """In one pass over the data."""
+    chunks: float
+    """Both in one pass over the data."""
     dev: list[Example]
     validation: Validation
     identity: dict[str, Any]
@@ -95,7 +96,7 @@ class Job:
             "dev data": fingerprint(corpus.dev),
         }
         model = replace(model, usage=usage)
-        return cls(recipe, model, stream, corpus.size, dev, validation, identity)
+        return cls(recipe, model, stream, corpus.size, corpus.chunks, dev, validation, identity)
 
 
 def _tell_what_is_left_out(pairs: Sequence[Pair], featurizer: Featurizer) -> None:

@@ -129,4 +129,4 @@ class Loop:
         return hosts.greatest(time.monotonic() - self._clock_start)
 
     def _share_done(self) -> float:
-        return self.history.share_done(self._job.recipe, self._job.pairs)
+        return self.history.share_done(self._job.recipe, self._job.pairs, self._job.chunks)

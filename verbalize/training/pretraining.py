@@ -109,8 +109,12 @@ def dev_documents(given: Sequence[Shard], train: Rounds, seed: int) -> list[Docu
     """Some of those that are `given`, or else every tenth of the first for training."""
     if (dev := Rounds(given, seed)).size:
         return dev.taken(0, min(dev.size, _MOST_DEV))
-    first = islice(train.starting_at(0), min(train.size, _MOST_DEV * _DEV_SHARE))
-    return list(islice(first, 0, None, _DEV_SHARE))
+    if train.size < 2:
+        raise DataError(
+            "The data holds one document, so none can be held out. Give more, or --dev."
+        )
+    first = list(islice(train.starting_at(0), min(train.size, _MOST_DEV * _DEV_SHARE)))
+    return first[::-_DEV_SHARE]  # From the end, since the last piece of a text is its shortest.
 
 
 class _Chunks:
@@ -130,7 +134,7 @@ class _Chunks:
 
 @dataclass(frozen=True)
 class _GappedCorpus(Corpus):
-    chunks: _Chunks
+    source: _Chunks
     first: list[Pair]
     estimated_size: int
 
@@ -139,10 +143,14 @@ class _GappedCorpus(Corpus):
         return self.estimated_size
 
     @property
+    def chunks(self) -> float:
+        return max(1, self.source.corpus.rounds.size / CHUNK_DOCUMENTS)
+
+    @property
     def fingerprint(self) -> str:
-        return f"{self.chunks.corpus.digest:08x} {self.chunks.corpus.gaps}"
+        return f"{self.source.corpus.digest:08x} {self.source.corpus.gaps}"
 
     def pairs_in(self, epoch: int) -> Sequence[Pair]:
         return (
-            [p for each in self.chunks.gapped(epoch) for p in each.pairs] if epoch else self.first
+            [p for each in self.source.gapped(epoch) for p in each.pairs] if epoch else self.first
         )

@@ -34,7 +34,12 @@ def starting_model(recipe: Recipe, examples: Sequence[Example]) -> Model:
     method = recipe.method_for(examples, base.usage.method if base else PLAIN)
     paraphraser, matched = None, set[str]()
     if method.reads_paraphrases:
-        kept = base.paraphraser if base and not recipe.paraphrase_settings else None
+        kept = base.paraphraser if base and not recipe.paraphrases else None
+        if kept and recipe.paraphrase_settings:
+            raise SettingError(
+                f"{recipe.paraphrase_settings[0]} would make a new dictionary in place of the "
+                "model's. Name it with --paraphrases, with any LANGUAGE_MODEL again."
+            )
         paraphraser = kept or paraphraser_for(recipe, examples)
         matched = _matched(paraphraser, examples)
     elif not recipe.input and (recipe.paraphrase_settings or method.lattice_attention):

@@ -14,7 +14,7 @@ from verbalize.methods.pairs import Pair
 from verbalize.methods.sources import GAP
 from verbalize.records.documents import Document
 from verbalize.records.examples import Fact
-from verbalize.text.sentences import sentences_in
+from verbalize.text.sentences import joined, sentences_in
 
 
 class Gapped(NamedTuple):
@@ -64,8 +64,8 @@ class Gaps:
         self, sentences: list[str], origin: str, featurizer: Featurizer, rng: np.random.Generator
     ) -> Pair:
         sizes = [len(featurizer.encode(sentence)) for sentence in sentences]
-        places = self.chosen(sentences, rng)
-        while sum(sizes[place] for place in places) >= featurizer.max_target_tokens:
+        places, limit = self.chosen(sentences, rng), featurizer.max_target_tokens
+        while len(featurizer.encode(text := joined(sentences[n] for n in places))) >= limit:
             places.pop()
         given: list[Fact | None] = [Fact("", "", sentence) for sentence in sentences]
         bounds = np.cumsum([self.left, self.swapped, self.deleted])
@@ -74,7 +74,6 @@ class Gaps:
             other = rng.choice(np.flatnonzero(np.less_equal(sizes, sizes[place])))
             treatments = given[place], Fact("", "", sentences[other]), None, GAP
             given[place] = treatments[np.searchsorted(bounds, draw, side="right")]
-        text = " ".join(sentences[place] for place in places)
         return Pair(tuple(each for each in given if each) or (GAP,), text, origin)
 
 

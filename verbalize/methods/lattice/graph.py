@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from verbalize.methods.lattice.paraphraser import Paraphraser, Route
-from verbalize.methods.lattice.words import bare, ending, words_in
+from verbalize.methods.lattice.words import bare, ending, tokenised, words_in
 from verbalize.text.bigrams import START
 from verbalize.text.vocabulary import END_ID
 
@@ -95,10 +95,13 @@ class Graph(NamedTuple):
 def _weighed(paraphraser: Paraphraser, before: str, following: dict[int, str]) -> Edges:
     if len(following) < 2:
         return dict.fromkeys(following, 1.0)
-    given, bigrams = ending(before), paraphraser.bigrams
-    shares = _normalised(
-        [10 ** bigrams.log_probability(given, bare(w)) for w in following.values()]
-    )
+    bigrams = paraphraser.bigrams
+
+    def units(key: str) -> list[str]:
+        return [key] if key in bigrams.unigrams else tokenised(key)
+
+    given, firsts = units(ending(before))[-1], (units(bare(w))[0] for w in following.values())
+    shares = _normalised([10 ** bigrams.log_probability(given, word) for word in firsts])
     floored = _normalised([max(share, paraphraser.floor) for share in shares])
     return dict(zip(following, floored, strict=True))
 

@@ -6,7 +6,16 @@ from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
-from verbalize.methods.lattice.words import MARKS, bare, key_of, phrase_key, units_in, words_in
+from verbalize.methods.lattice.words import (
+    MARKS,
+    bare,
+    in_case_of,
+    key_of,
+    phrase_key,
+    tokenised,
+    units_in,
+    words_in,
+)
 from verbalize.records.paraphrases import Rule
 from verbalize.text.bigrams import Bigrams
 
@@ -46,6 +55,7 @@ class Paraphraser:
         best = best_rules(rules, per_span)
         # Any other word is the only one that can follow, so its probability does not matter.
         rivals = {bare(words_in(each)[0]) for key, own in best.items() for each in (key, *own)}
+        rivals |= {tokenised(word)[0] for word in rivals}
         if arpa:
             return cls(best, Bigrams.read(arpa, rivals), floor)
         return cls(best, Bigrams.estimated((list(units_in(t)) for t in texts), rivals), floor)
@@ -70,12 +80,10 @@ class Paraphraser:
             if (inner := key.strip(MARKS)) not in self.rules:
                 return
             opening, key, closing = key.partition(inner)
-        has_capital = words[start].strip().lstrip(MARKS)[:1].isupper()
-        # The pronoun has its capital anywhere.
-        has_capital &= not start or bare(words[start]).partition("'")[0] != "i"
         for paraphrase, score in self.rules[key].items():
-            cased = paraphrase[0].upper() + paraphrase[1:] if has_capital else paraphrase
-            yield Route(start, end, words_in(f"{opening}{cased}{closing}"), score)
+            rest = closing.removeprefix(".") if paraphrase.endswith(".") else closing
+            cased = in_case_of(words, start, paraphrase)
+            yield Route(start, end, words_in(f"{opening}{cased}{rest}"), score)
 
     @cached_property
     def _longest(self) -> dict[str, int]:
@@ -91,6 +99,8 @@ def best_rules(rules: Iterable[Rule], per_span: int) -> dict[str, dict[str, floa
         key, other = phrase_key(rule.phrase), phrase_key(rule.paraphrase)
         if key and other and key != other:
             own = found.setdefault(key, {})
+            if rule.phrase[0].isupper() and rule.paraphrase.istitle():  # As spreadsheets have it.
+                rule = rule._replace(paraphrase=rule.paraphrase[0].lower() + rule.paraphrase[1:])
             if other not in own or rule.score > own[other].score:
                 own[other] = rule
             if len(own) > per_span:

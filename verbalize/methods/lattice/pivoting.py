@@ -5,6 +5,7 @@ PPDB was made in the same way (Bannard and Callison-Burch 2005; Ganitkevitch et 
 
 import logging
 import math
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import permutations
@@ -17,6 +18,7 @@ log = logging.getLogger(__name__)
 
 _MOST_WORDS, _LEAST_COUNT, _MOST_RIVALS = 3, 2, 8
 _MOST_CELLS, _MOST_CELLS_OF_A_PAIR = 20_000_000, 10_000
+_DENIAL = re.compile(r"\w*n't|(?:can)?not|no|never")
 
 Phrase = tuple[str, ...]
 Neighbours = tuple[Counter[str], Counter[str]]
@@ -92,11 +94,12 @@ def _round_trips(counts: Counter[tuple[Phrase, Phrase]]) -> dict[tuple[Phrase, P
 
 
 def _are_worded_apart(phrase: Phrase, other: Phrase) -> bool:
-    """Another inflection, or a word more, mostly means something else."""
+    """Another inflection, a word more or a denial means something else."""
     from nltk.stem import PorterStemmer  # Slow to import.
 
     one, two = (set(map(PorterStemmer().stem, each)) for each in (phrase, other))
-    return bool(one - two and two - one)
+    denials = (sum(bool(_DENIAL.fullmatch(word)) for word in each) for each in (phrase, other))
+    return bool(one - two and two - one) and len(set(denials)) == 1
 
 
 def _neighbours(sentences: Sentences, phrases: set[Phrase]) -> dict[Phrase, Neighbours]:

@@ -1,10 +1,14 @@
 """A text's words, and the form in which they meet those of a tokenised, lower-cased dictionary."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
 
+from verbalize.checks.words import FUNCTION_WORDS
+
 MARKS = '.,;:!?"()[]…“”«»„。、'
+_CLITIC = re.compile(r"(?<=\w)(?=n't$|(?<!n(?='t))'(?:[stdm]|re|ve|ll)$)")
+_PRONOUN = re.compile(r"(?i)\bi\b(?![.-])")
 _WORD = re.compile(r" ( *[^ ]+(?: (?:n['’]t|['’](?:[stdm]|re|ve|ll))\b[^ ]*)?(?: +\Z)?)")
 
 
@@ -34,6 +38,29 @@ def phrase_key(phrase: str) -> str:
 def bare(word: str) -> str:
     """Its key, without the punctuation around it."""
     return key_of(word).strip(MARKS) or key_of(word)
+
+
+def tokenised(key: str) -> list[str]:
+    """As most language models have it.
+
+    >>> tokenised("don't"), tokenised("it's"), tokenised("o'clock")
+    (['do', "n't"], ['it', "'s"], ["o'clock"])
+    """
+    return _CLITIC.split(key, maxsplit=1)
+
+
+def in_case_of(words: Sequence[str], start: int, paraphrase: str) -> str:
+    """As it would be written in place of the words from `start` on."""
+    around, first = " ".join(words[max(0, start - 8) : start + 8]), words[start].strip(MARKS + " ")
+    if around.isupper():
+        return paraphrase.upper()
+    if not around.islower():
+        paraphrase = _PRONOUN.sub("I", paraphrase)
+    # Within a sentence, the capital of a name or of `I` does not pass to any word.
+    is_name = not (_PRONOUN.match(first) or paraphrase.partition(" ")[0] in FUNCTION_WORDS)
+    if first[:1].isupper() and (is_name or not start or ending(words[start - 1]) in ".!?"):
+        return paraphrase[0].upper() + paraphrase[1:]
+    return paraphrase
 
 
 def ending(word: str) -> str:
