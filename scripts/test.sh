@@ -9,5 +9,4 @@ cd "$(dirname "$0")/.."
 .venv/bin/ruff check .
 .venv/bin/ruff format --check .
 .venv/bin/mypy
-# The tests spend most of their time compiling tiny networks.
-JAX_DISABLE_MOST_OPTIMIZATIONS=1 .venv/bin/pytest --numprocesses 2 "$@"
+.venv/bin/pytest --numprocesses 2 "$@"

@@ -93,6 +93,7 @@ def assert_like_one_device(start, tmp_path_factory):
     return check
 
 
+@pytest.mark.slow
 def test_a_run_moves_between_meshes_and_ends_as_on_one_device(
     start, tmp_path, assert_like_one_device
 ):

@@ -118,7 +118,7 @@ def test_the_loss_of_masked_words_is_that_of_the_encoder_in_transformers(pegasus
 def test_inspect_shows_the_gaps(run, file):
     central = "Cats chase mice and dogs chase birds."
     text = f"Cats sleep. {central} Mice hide. Dogs bark. Dr. X paid $3.50 for birds."
-    data = file("texts.jsonl", "\n".join(json.dumps(each) for each in ("Held. Out.", text)))
+    data = file("texts.jsonl", "\n".join(json.dumps(each) for each in (text, "Held. Out.")))
     printed = run("inspect", data, "--gaps=ind_orig", "--gin.GAPS_LEFT=0", "--model", TINY)[1]
     assert f"input:  {text.replace(central, '<mask_1>')}\ntarget: {central}\n" in printed
 

@@ -35,6 +35,7 @@ def train(tiny_base, cafes):
     return train
 
 
+@pytest.mark.slow
 def test_a_run_that_meets_every_mishap_ends_like_an_unbroken_one(train, tmp_path):
     unbroken, out = train(tmp_path / "unbroken"), tmp_path / "out"
     assert unbroken.returncode == 0, unbroken.stderr

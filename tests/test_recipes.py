@@ -58,6 +58,7 @@ def test_patience_counts_failures_in_a_row_and_a_tie_is_one():
 
 
 def test_the_manual_lists_every_setting():
-    manual = (Path(__file__).parents[1] / "docs/training.md").read_text()
+    pages = (Path(__file__).parents[1] / f"docs/{name}.md" for name in ("training", "summaries"))
+    manual = "".join(page.read_text() for page in pages)
     listed = set(re.findall(r"^\| `([A-Z_]+)`", manual, re.MULTILINE))
     assert listed == {macro_of(field.name) for field in fields(Recipe)}

@@ -23,7 +23,7 @@ from verbalize.models.tensors import slots_of
 from verbalize.training.loss import token_losses
 from verbalize.training.row_shape import RowShape
 
-ROWS = 512
+ROWS = 528
 rng = np.random.default_rng(0)
 FEATURES = [
     Features(*([*rng.integers(3, 240, length).tolist(), 1] for length in lengths))

@@ -49,11 +49,14 @@ SUMMARY_COLUMNS = "summary", "highlights", "abstract"
 
 
 def summary_columns(record: Record) -> Columns | None:
-    """If it has, by those names, a document and a shorter summary, and else at most an id."""
+    """If it has, by those names, a document and a summary, and else at most an id."""
     cells = {column_key(name): cell for name, cell in record.cells}
-    names = sorted(cells.keys() - {"id", "url"}, key=lambda name: len(str(cells[name])))
-    is_pair = len(names) == 2 and names[0] in SUMMARY_COLUMNS and names[1] in DOCUMENT_COLUMNS
-    return Columns(target=names[0], input=names[1]) if is_pair else None
+    names = sorted(cells.keys() - {"id", "url"}, key=SUMMARY_COLUMNS.__contains__)
+    if not (len(names) == 2 and names[0] in DOCUMENT_COLUMNS and names[1] in SUMMARY_COLUMNS):
+        return None
+    document, summary = (len(str(cells[name])) for name in names)
+    # A column `text` is otherwise what is to be written.
+    return Columns(names[1], names[0]) if names[0] != "text" or document > summary else None
 
 
 def to_examples(

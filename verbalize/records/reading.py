@@ -159,7 +159,8 @@ def splits_of(data: Data) -> list[str]:
     if is_tabfact(path) or is_aeslc(path):
         return list(SPLITS)
     folder = Folder(path, set(READERS))
-    found = {*folder.splits, *sides_in(path)}
+    found = {*folder.splits}
+    found |= {*sides_in(path)} if len(found - {None}) < 2 else set()
     return [split for split in SPLITS if len(found) > 1 and split in found]
 
 

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Mapping
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import seqio
 
@@ -22,7 +23,7 @@ from verbalize.training.recipe import DEFAULT_RECIPE, Recipe
 
 WEB, NEWS = "tfds:c4/en", "tfds:c4/realnewslike"
 ROUGE = "rouge1", "rouge2", "rougeL"
-PRETRAINING: dict[str, tuple[Documents, Recipe]] = {}
+PRETRAINING = WeakKeyDictionary[Any, tuple[Documents, Recipe]]()
 """By task or mixture. The built-in trainer streams these documents itself."""
 
 
@@ -49,14 +50,15 @@ def register_documents(
         tasks = [
             register_documents(f"{name}_{n}", d, recipe, column=column) for n, d in data.items()
         ]
-        PRETRAINING[name] = Joined([PRETRAINING[task.name][0] for task in tasks]), recipe
-        return seqio.MixtureRegistry.add(name, [task.name for task in tasks], default_rate=_size)
-    PRETRAINING[name] = documents_in(data, column), recipe
+        mixture = seqio.MixtureRegistry.add(name, [t.name for t in tasks], default_rate=_size)
+        PRETRAINING[mixture] = Joined([PRETRAINING[task][0] for task in tasks]), recipe
+        return mixture
+    documents = documents_in(data, column)
     tokens = seqio.Feature(LosslessVocabulary(recipe.model))
     marks = [MASKED, "decoder_known"] if recipe.masked_words else []
-    return seqio.TaskRegistry.add(
+    task = seqio.TaskRegistry.add(
         name,
-        source=DocumentSource(PRETRAINING[name][0], recipe.seed),
+        source=DocumentSource(documents, recipe.seed),
         output_features={"inputs": tokens, "targets": tokens}
         | dict.fromkeys(marks, seqio.Feature(seqio.PassThroughVocabulary(0), add_eos=False)),
         preprocessors=[
@@ -66,6 +68,8 @@ def register_documents(
         ],
         metric_fns=[],
     )
+    PRETRAINING[task] = documents, recipe
+    return task
 
 
 def register_summaries(

@@ -3,6 +3,7 @@
 import os
 import sys
 from collections.abc import Callable, Sequence
+from difflib import get_close_matches
 from functools import partial
 from importlib import import_module
 from typing import Any
@@ -225,7 +226,7 @@ def find_task(name: str, module: str | None = None) -> Any:
     if name not in known:
         raise SettingError(
             f"'{name}' is no file, and no task or mixture is registered by that name{where}. Name "
-            f"the module that registers it in MIXTURE_OR_TASK_MODULE, or choose from: "
-            f"{', '.join(known[:30])}."
+            f"the module that registers it in MIXTURE_OR_TASK_MODULE, or choose one like: "
+            f"{', '.join(sorted(get_close_matches(name, known, 12, cutoff=0)))}."
         )
     return seqio.get_mixture_or_task(name)

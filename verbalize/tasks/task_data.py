@@ -49,8 +49,8 @@ class TaskData:
         with suppress(RuntimeError):  # Too late if the user's program has run TensorFlow.
             tf.config.set_visible_devices([], "GPU")  # It would take the memory that JAX needs.
         provider = find_task(self.name, recipe.task_module)
-        if self.name in PRETRAINING:
-            return _with_gaps(*PRETRAINING[self.name], dev, recipe)
+        if provider in PRETRAINING:
+            return _with_gaps(*PRETRAINING[provider], dev, recipe)
         reader = _Reader(provider, recipe)
         first = Dataset(reader.epoch(0), reader.columns)
         given = dev if dev is not None else reader.dev_examples() or None
