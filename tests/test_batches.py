@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from verbalize import Columns, Recipe, read
-from verbalize.flax_models.attention import attend_fused
+from verbalize.flax_models.attention import ATTENTIONS, attend_fused
 from verbalize.flax_models.dropout import NO_DROPOUT
 from verbalize.flax_models.t5 import T5
 from verbalize.methods.batches import collate, pack
@@ -72,6 +72,24 @@ def test_fused_attention_and_remat_change_no_gradient(cafes, tiny_model):
 
     close = partial(np.testing.assert_allclose, rtol=1e-3, atol=1e-4)
     jax.tree.map(close, gradient(attend=attend_fused, remat=True), gradient())
+
+
+@pytest.mark.skipif(jax.default_backend() != "gpu", reason="There is no GPU.")
+@pytest.mark.parametrize("attend", ATTENTIONS.values())
+def test_a_gpu_has_the_gradient_of_a_cpu(cafes, tiny_model, attend):
+    stream = job_of(cafes, tiny_model).stream
+    batch = collate(next(stream.steps(Cursor())).rows[:3], stream.shape, 4)
+
+    def gradient(*dtype, **parts):
+        losses = partial(token_losses, T5(tiny_model.config, *dtype, **parts), dropout=NO_DROPOUT)
+        return jax.jit(jax.grad(lambda params: losses(params, batch)[0].sum()))(tiny_model.params)
+
+    with jax.default_device(jax.devices("cpu")[0]):
+        expected = jax.tree.leaves(jax.device_get(gradient()))
+    for dtype, most in (jax.numpy.float32, 3e-3), (jax.numpy.bfloat16, 0.1):
+        found = jax.tree.leaves(jax.device_get(gradient(dtype, attend=attend)))
+        for own, exact in zip(found, expected, strict=True):
+            assert np.linalg.norm(own - exact) <= most * np.linalg.norm(exact)
 
 
 def test_accumulation_equals_one_large_batch(cafes, tiny_model):

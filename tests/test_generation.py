@@ -10,6 +10,7 @@ from verbalize import Beam, Generator, Sampling
 from verbalize.decoding import buckets, engine
 from verbalize.errors import SettingError
 from verbalize.flax_models.dropout import NO_DROPOUT
+from verbalize.flax_models.sizes import T5_SIZES
 from verbalize.flax_models.t5 import T5
 from verbalize.methods.batches import collate
 from verbalize.methods.features import Featurizer
@@ -40,11 +41,22 @@ def texts(outputs):
 
 @pytest.mark.parametrize("strategy", [Beam(1), Beam(4), Sampling(2, top_p=0.9)])
 def test_an_output_does_not_depend_on_its_batch(generator, examples, strategy, monkeypatch):
-    monkeypatch.setattr(buckets, "_ROWS", 8)  # So that rows are refilled in mid-search.
-    monkeypatch.setattr(buckets, "_INTAKE", 2)
+    few = buckets.Capacity(rows=8, intake=2)  # So that rows are refilled in mid-search.
+    monkeypatch.setattr(engine.Engine, "_capacity", lambda *given: few)
     together = texts(generator.generate(examples, strategy))
     assert together == [texts(generator.generate([each], strategy))[0] for each in examples]
     assert len({best for best, *_ in together}) > 3
+
+
+@pytest.mark.parametrize("size", T5_SIZES.values())
+@pytest.mark.parametrize(("length", "width"), [(40, 1), (500, 4), (4000, 4)])
+def test_an_accelerator_takes_as_many_rows_as_its_memory_holds(size, length, width):
+    capacity = buckets.Capacity.of_accelerator(memory := 80 * 2**30, size, length)
+    ((shape, _),) = buckets.plan_shapes([length] * 2000, 0, width, 1, 1, 128, capacity)
+    slots = shape.rows * (shape.source_length + width * shape.room)
+    cache = 2 * 4 * slots * size.decoder_layers * size.heads * size.head_features
+    weights = 4 * shape.rows * size.heads * shape.source_length**2
+    assert memory / 100 < cache + weights < memory / 2
 
 
 def test_cached_beam_scores_are_those_of_an_uncached_pass(model, generator, examples):

@@ -23,6 +23,12 @@ def product_dtype(precision: str) -> DTypeLike:
     return choose("precision", precision, dtypes)
 
 
+def accelerator_bytes() -> int | None:
+    """The memory that JAX may take on one device. A CPU tells none."""
+    limit: int | None = (jax.local_devices()[0].memory_stats() or {}).get("bytes_limit")
+    return limit
+
+
 @cache
 def prepare() -> None:
     """Sets the process up for speed, once, before the first computation."""

@@ -1,7 +1,7 @@
 """Times training and greedy generation on one GPU, against transformers with torch.compile.
 
 Weights and tokens are random, so nothing is downloaded. Lengths are spread as WebNLG's are. Each
-contestant has its own process and is timed on its second pass, once all is compiled.
+contestant has its own process and is timed by the median of three passes, once all is compiled.
 """
 
 import argparse
@@ -57,6 +57,7 @@ def train_verbalize(options: argparse.Namespace, attention: str) -> Pass:
 
     config, batches = T5_SIZES[options.size], random_batches(options)
     recipe = Recipe(precision="bfloat16", attention=attention, average_weights=False)
+    recipe = recipe.updated({"microbatch_tokens": options.microbatch_tokens})
     shape = RowShape.fitting([each for batch in batches for each in batch])
     rows = max(len(pack(batch, shape)) for batch in batches)
     learner = Learner(Layout.over(jax.devices()[:1], config, recipe), recipe, shape, rows)
@@ -121,11 +122,11 @@ def their_model(options: argparse.Namespace) -> Any:
 
 def train_transformers(options: argparse.Namespace, compiled: bool) -> Pass:
     import torch
-    import transformers
 
     model, batches = their_model(options).train(), grouped_by_length(options)
     forward = torch.compile(model) if compiled else model
-    optimizer = transformers.Adafactor(model.parameters(), lr=1e-3, relative_step=False)
+    # Its fastest optimiser. Its Adafactor waits for the device at every weight.
+    optimizer = torch.optim.AdamW(model.parameters(), lr=1e-4, fused=True)
 
     def run() -> float:
         for batch in batches:
@@ -171,12 +172,13 @@ def main() -> None:
     parser.add_argument("--size", choices=T5_SIZES, default="small")
     parser.add_argument("--batch", type=int, default=512)
     parser.add_argument("--steps", type=int, default=20)
+    parser.add_argument("--microbatch-tokens", type=int)
     parser.add_argument("--only", default="", help="those whose name holds this")
     parser.add_argument("--contestant", help=argparse.SUPPRESS)
     options = parser.parse_args()
     if options.contestant:
         run, seconds = CONTESTANTS[options.contestant](options), []
-        for _ in range(2):
+        for _ in range(4):
             began = time.perf_counter()
             run()
             seconds.append(time.perf_counter() - began)
@@ -189,8 +191,8 @@ def main() -> None:
         if ended.returncode:
             print(f"| {name} | failed | |", flush=True)
             continue
-        first, second = json.loads(ended.stdout.splitlines()[-1])
-        pace = options.batch * options.steps / second
+        first, *later = json.loads(ended.stdout.splitlines()[-1])
+        pace = options.batch * options.steps / np.median(later)
         print(f"| {name} | {pace:.1f} | {first:.0f} s |", flush=True)
 
 

@@ -5,11 +5,28 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 from typing import NamedTuple
 
-_ROWS, _INTAKE = 64, 8
-_MAX_CACHE_SLOTS = 20_000
-_LEAST_LENGTH = 64
-_NEW_SHAPE_TOKENS = 3000
-"""Compiling a shape, and running it empty at the end, takes as long as this much padding."""
+from verbalize.flax_models.networks import Config
+from verbalize.models.tensors import shapes_of
+
+_LEAST_LENGTH, _SMALL_JOB = 64, 8
+
+
+class Capacity(NamedTuple):
+    """How much a search takes at once. The defaults suit a CPU."""
+
+    rows: int = 64
+    intake: int = 8
+    cache_slots: int = 20_000
+    new_shape_tokens: int = 3000
+    """Compiling a shape, and running it empty at the end, takes as long as this much padding."""
+
+    @classmethod
+    def of_accelerator(cls, memory: int, config: Config, longest: int) -> "Capacity":
+        """There an idle row costs little, and a compilation or a call from the host much."""
+        keys = sum(shape[1] for path, shape in shapes_of(config).items() if "key/kernel" in path)
+        # A slot has keys and values, and the encoder's weights over the longest source.
+        slot_bytes = 8 * max(keys, config.features) + 16 * config.heads * longest
+        return cls(512, 512, memory // 2 // slot_bytes, 500_000)
 
 
 class Shape(NamedTuple):
@@ -18,11 +35,8 @@ class Shape(NamedTuple):
     room: int
     """The longest output that fits."""
     prompt_length: int
-
-    @property
-    def intake(self) -> int:
-        """How many new inputs are encoded and admitted at once."""
-        return min(self.rows, _INTAKE)
+    intake: int
+    """How many new inputs are encoded and admitted at once."""
 
 
 def bucket(length: int) -> int:
@@ -42,6 +56,7 @@ def plan_shapes(
     output_ratio: float,
     least_room: int,
     limit: int,
+    capacity: Capacity,
 ) -> Iterator[tuple[Shape, list[int]]]:
     """Groups the inputs, by their places in `lengths`, with those of like length. Longest first.
 
@@ -50,20 +65,20 @@ def plan_shapes(
     order = sorted(range(len(lengths)), key=lambda place: -lengths[place])
     groups: dict[int, list[int]] = {}
     # Small jobs come often and in all lengths, so they share coarser shapes.
-    rounded = _coarse if len(lengths) <= _INTAKE else bucket
+    rounded = _coarse if len(lengths) <= _SMALL_JOB else bucket
     current, prompt_length = rounded(max(lengths)), rounded(prompt) if prompt else 1
     for tighter, members in groupby(order, key=lambda place: bucket(lengths[place])):
         places = list(members)
-        if (current - tighter) * len(places) > _NEW_SHAPE_TOKENS:
+        if (current - tighter) * len(places) > capacity.new_shape_tokens:
             current = tighter
         groups.setdefault(current, []).extend(places)
     for source_length, places in groups.items():
         usual_room = 8 * math.ceil(output_ratio * source_length / 8)
         room = min(max(usual_room, rounded(least_room), 32), limit)
-        rows = min(_ROWS if width == 1 else _ROWS // 2, _power_of_two(len(places)))
-        while rows > 1 and rows * (source_length + prompt + room * width) > _MAX_CACHE_SLOTS:
+        rows = min(capacity.rows // min(width, 2), _power_of_two(len(places)))
+        while rows > 1 and rows * (source_length + prompt + room * width) > capacity.cache_slots:
             rows //= 2
-        yield Shape(rows, source_length, room, prompt_length), places
+        yield Shape(rows, source_length, room, prompt_length, min(rows, capacity.intake)), places
 
 
 def _coarse(length: int) -> int:

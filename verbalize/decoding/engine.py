@@ -11,7 +11,8 @@ import numpy as np
 from jax.typing import DTypeLike
 from jaxtyping import Array, UInt32
 
-from verbalize.decoding.buckets import Shape, plan_shapes
+from verbalize import machine
+from verbalize.decoding.buckets import Capacity, Shape, plan_shapes
 from verbalize.decoding.constraints import Alphabet, Writable
 from verbalize.decoding.requests import Request
 from verbalize.decoding.search import Constraint, Hypotheses, Search
@@ -59,7 +60,10 @@ class Engine:
         while requests:
             keys, cramped = list(requests), {}
             lengths = [len(request.features.source) for request in requests.values()]
-            shapes = plan_shapes(lengths, prompt, width, ratio, least_room, settings.limit)
+            capacity = self._capacity(max(lengths))
+            shapes = plan_shapes(
+                lengths, prompt, width, ratio, least_room, settings.limit, capacity
+            )
             for shape, places in shapes:
                 alike = [(keys[place], requests[keys[place]]) for place in places]
                 for key, found in self._answer_in(shape, alike, settings):
@@ -69,6 +73,11 @@ class Engine:
                     else:
                         yield key, found
             requests = cramped
+
+    def _capacity(self, longest: int) -> Capacity:
+        if memory := machine.accelerator_bytes():
+            return Capacity.of_accelerator(memory, self._network.config, longest)
+        return Capacity()
 
     def _answer_in(
         self, shape: Shape, waiting: list[tuple[int, Request]], settings: Settings

@@ -1,4 +1,4 @@
-"""What each of the defaults adds to plain fine-tuning."""
+"""What each of the defaults adds to plain fine-tuning, and what TWT's copy head would."""
 
 from verbalize.studies.study import Condition, Section, Study
 
@@ -14,6 +14,7 @@ FAITHFULNESS = Study(
         "substituted": {"order": "file", "renaming": 0},
         "planned": {"order": "planned", "renaming": 0},
         "renamed": {"order": "planned"},
+        "copy-head": {"order": "planned", "techniques": "copy"},
     },
     conditions={
         "plain": Condition("plain", _UNREVISED),
@@ -21,6 +22,7 @@ FAITHFULNESS = Study(
         "planned": Condition("planned", _UNREVISED, "substituted"),
         "renamed": Condition("renamed", _UNREVISED, "planned"),
         "revised": Condition("renamed", baseline="renamed"),
+        "copy-head": Condition("copy-head", _UNREVISED, "renamed"),
     },
     protocol="webnlg-2017",
     sections={

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from verbalize.errors import choose
 from verbalize.records.examples import Example
 from verbalize.reports.findings import Draft
-from verbalize.training.recipe import DEFAULT_RECIPE, Recipe
+from verbalize.training.recipe import Recipe
 
 Grouping = Callable[[Example], str]
 
@@ -20,8 +20,8 @@ class Material(NamedTuple):
     folder: Path
     models: Mapping[str, Path]
     """Each run's folder, from the first seed."""
-    recipe: Recipe = DEFAULT_RECIPE
-    """The last run's, once all have ended."""
+    recipe: Recipe
+    """The last run's."""
 
 
 @dataclass(frozen=True)

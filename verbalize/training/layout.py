@@ -15,6 +15,7 @@ from flax.traverse_util import flatten_dict, unflatten_dict
 from jax.experimental.mesh_utils import create_device_mesh
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
+from verbalize import machine
 from verbalize.errors import SettingError
 from verbalize.flax_models.networks import Config, traced_variables
 from verbalize.models.tensors import shapes_of
@@ -40,7 +41,7 @@ class Layout:
     @classmethod
     def over(cls, devices: Sequence[Any], config: Config, recipe: Recipe) -> "Layout":
         tensor = recipe.tensor_shards
-        memory = (jax.local_devices()[0].memory_stats() or {}).get("bytes_limit", math.inf)
+        memory = machine.accelerator_bytes() or math.inf
         if recipe.updates_for(config).name == "adam":
             memory *= _BYTES_PER_WEIGHT / (_BYTES_PER_WEIGHT + _BYTES_OF_MOMENTS)
         fsdp = recipe.fsdp_shards or fsdp_shards_for(config, len(devices), tensor, memory)
