@@ -53,7 +53,7 @@ setup(
         "sentencex>=1.0.17",
         "tensorboardX>=2.6.4",
         "text-unidecode>=1.3",
-        "tokenizers>=0.21",
+        "tokenizers>=0.21,<1",  # 1.0 has another API, which transformers does not take yet.
         "typer>=0.16",
     ],
     extras_require={
