@@ -8,7 +8,7 @@ import pytest
 import verbalize
 from verbalize import Beam, Generator, Sampling
 from verbalize.decoding import buckets, engine
-from verbalize.errors import SettingError
+from verbalize.errors import DataError, SettingError
 from verbalize.flax_models.dropout import NO_DROPOUT
 from verbalize.flax_models.sizes import T5_SIZES
 from verbalize.flax_models.t5 import T5
@@ -16,6 +16,7 @@ from verbalize.methods.batches import collate
 from verbalize.methods.features import Featurizer
 from verbalize.methods.pairs import pair_of
 from verbalize.models.loading import load_model
+from verbalize.records import streaming
 from verbalize.training.loss import token_losses
 from verbalize.training.row_shape import RowShape
 
@@ -153,3 +154,31 @@ def test_wrong_settings_are_refused(generator, call):
 def test_there_is_no_float16(model):
     with pytest.raises(SettingError, match="auto, float32, bfloat16"):
         Generator(model, "float16")
+
+
+def test_an_interrupted_file_is_continued(tiny_run, examples, tmp_path, monkeypatch):
+    def write(name, given=examples[:3], **options):
+        verbalize.write(tiny_run.folder, given, tmp_path / name, Beam(1), revise=False, **options)
+        return (tmp_path / name).read_text()
+
+    def counted(self, chunk, **options):
+        asked.append(chunk)
+        if len(asked) == 2:
+            raise KeyboardInterrupt
+        assert len(asked) <= 4
+        return generate(self, chunk, **options)
+
+    monkeypatch.setattr(streaming, "CHUNK_INPUTS", 1)
+    whole, generate, asked = write("whole"), Generator.generate, []
+    monkeypatch.setattr(Generator, "generate", counted)
+    with pytest.raises(KeyboardInterrupt):
+        write("out")
+    with (tmp_path / "out").open("a") as file:
+        file.write('{"text": "A line that was cut')
+    for other, message in ({"given": examples[1:]}, "other data"), ({"seed": 1}, "other options"):
+        with pytest.raises(DataError, match=message):
+            write("out", **other)
+    assert write("out") == whole
+    with pytest.raises(DataError, match="exists"):
+        write("out")
+    assert {path.name for path in tmp_path.iterdir()} == {"whole", "out"}

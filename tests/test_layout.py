@@ -6,6 +6,7 @@ import verbalize
 LAYERS = [
     *(
         "cli",
+        "serving",
         "tasks",
         "studies",
         "reports",

@@ -157,7 +157,8 @@ def test_a_trained_model_never_reads_the_sentences_and_fixes_the_column_order(ca
         ("a.xml", "<benchmark><entry", "not valid XML"),
         ("a.xml", '<!DOCTYPE b [<!ENTITY a "x">]><b>&a;</b>', "declares XML entities"),
         ("a.xml", '<b><entry eid="Id4"/></b>', "entry Id4: no <mtriple>"),
-        ("a.xlsx", "PK", "save the data as one of"),
+        ("a.xlsx", "PK", "no Excel workbook"),
+        ("a.xls", "PK", "save the data as one of"),
     ],
 )
 def test_bad_input_is_named(file, name, saved, message):

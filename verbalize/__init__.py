@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from verbalize.decoding.reranking import Entailing as Entailing
     from verbalize.decoding.strategies import Beam as Beam
     from verbalize.decoding.strategies import Sampling as Sampling
+    from verbalize.decoding.writing import write as write
     from verbalize.errors import VerbalizeError as VerbalizeError
     from verbalize.methods.twt_data import cut as cut
     from verbalize.metrics.scoring import compare as compare
@@ -17,11 +18,13 @@ if TYPE_CHECKING:
     from verbalize.records.columns import Columns as Columns
     from verbalize.records.examples import Example as Example
     from verbalize.records.examples import Fact as Fact
+    from verbalize.records.files import opening as opening
     from verbalize.records.reading import read as read
     from verbalize.records.table_files import read_table as read_table
     from verbalize.records.tables import Table as Table
     from verbalize.reports.page import report as report
     from verbalize.reports.summaries import table as table
+    from verbalize.serving.server import serve as serve
     from verbalize.studies.labels import labels as labels
     from verbalize.studies.ratings import ratings as ratings
     from verbalize.studies.running import study as study
@@ -54,6 +57,7 @@ _HOMES = {
     "inspect": "training.inspection",
     "labels": "studies.labels",
     "load": "decoding.generator",
+    "opening": "records.files",
     "paraphrases": "training.starting",
     "ratings": "studies.ratings",
     "read": "records.reading",
@@ -61,10 +65,12 @@ _HOMES = {
     "read_table": "records.table_files",
     "report": "reports.page",
     "score": "metrics.scoring",
+    "serve": "serving.server",
     "sheet": "studies.sheets",
     "study": "studies.running",
     "table": "reports.summaries",
     "train": "training.train",
+    "write": "decoding.writing",
 }
 __all__ = list(_HOMES)
 

@@ -1,10 +1,12 @@
 """A progress bar on standard error, which becomes occasional log lines off a terminal."""
 
 import logging
+import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import timedelta
+from typing import Any
 
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
@@ -25,7 +27,9 @@ def progress_bar(title: str, start: float = 0.0) -> Iterator[Report]:
     columns = TextColumn(title), BarColumn(20), TaskProgressColumn()
     remarks = TextColumn("{task.description}", markup=False)
     began = logged = time.monotonic()
-    with Progress(*columns, remarks, console=console, transient=True, disable=not visible) as bar:
+    # Results go on to a file or a pipe, and only on a terminal above the bar.
+    manner: dict[str, Any] = {"transient": True, "redirect_stdout": sys.stdout.isatty()}
+    with Progress(*columns, remarks, console=console, disable=not visible, **manner) as bar:
         task = bar.add_task("", total=1)
 
         def report(share: float, remark: str) -> None:

@@ -8,14 +8,13 @@ from typer import Argument, Option
 
 import verbalize
 from verbalize.cli import options
-from verbalize.cli.generate import print_outputs
 
 log = logging.getLogger(__name__)
 
 
 def complete(
     model: Annotated[str, Argument(metavar="MODEL", help="A model that was trained on tables.")],
-    table: Annotated[str, Argument(metavar="TABLE", help="A CSV, TSV or JSON file.")],
+    table: Annotated[str, Argument(metavar="TABLE", help="A CSV, TSV, Excel or JSON file.")],
     prefixes: Annotated[
         list[str] | None,
         Option("--prefix", metavar="TEXT", help="What is written so far. Repeatable."),
@@ -30,6 +29,8 @@ def complete(
     max_output_tokens: options.MaxOutputTokens = None,
 ) -> None:
     """Finish a sentence about a table, as one JSON line for each prefix."""
+    from verbalize.decoding.writing import print_outputs
+
     read, strategy = verbalize.read_table(table, title), verbalize.Beam(max(beams, n_best))
     generator = verbalize.load(model, precision or "auto")
     limits = options.given(max_input_tokens=max_input_tokens, max_output_tokens=max_output_tokens)

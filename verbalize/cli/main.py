@@ -12,8 +12,10 @@ import verbalize
 from verbalize.cli.complete import complete, cut
 from verbalize.cli.export import export
 from verbalize.cli.generate import generate
+from verbalize.cli.options import with_file_options
 from verbalize.cli.rate import labels, ratings, sheet
 from verbalize.cli.score import compare, score
+from verbalize.cli.serve import serve
 from verbalize.cli.study import study
 from verbalize.cli.train import inspect, paraphrases, train
 from verbalize.errors import VerbalizeError
@@ -30,7 +32,8 @@ for command in (
     *(train, generate, complete, score, compare, inspect),
     *(cut, paraphrases, study, sheet, ratings, labels, export),
 ):
-    app.command()(command)
+    app.command()(with_file_options(command))
+app.command()(serve)
 
 
 @app.callback(invoke_without_command=True)

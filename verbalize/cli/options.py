@@ -1,6 +1,9 @@
 """The arguments that several commands share."""
 
+import inspect
 import os
+from collections.abc import Callable
+from functools import wraps
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -13,9 +16,9 @@ if TYPE_CHECKING:
     from verbalize.training.data import TrainingData as TrainingInput
 
 _DATA_HELP = (
-    "A CSV, TSV, JSON, JSON Lines or WebNLG file, a folder, or one of webnlg-2017, webnlg-3.0, "
-    "totto, tabfact, fetaqa, snli, snli-pooled, enja, asset and aeslc. Add :train, :dev or :test "
-    "to choose a split."
+    "A CSV, TSV, Excel, JSON, JSON Lines, RDF or WebNLG file, - for standard input, a folder, or "
+    "one of webnlg-2017, webnlg-3.0, totto, tabfact, fetaqa, snli, snli-pooled, enja, asset and "
+    "aeslc. Add :train, :dev or :test to choose a split."
 )
 Data = Annotated[str, Argument(metavar="DATA", help=_DATA_HELP)]
 TrainingData = Annotated[
@@ -90,6 +93,28 @@ GinBindings = Annotated[
     list[str] | None,
     Option("--gin", metavar="NAME=VALUE", help="One setting; also written --gin.NAME=VALUE."),
 ]
+_FILE_OPTIONS = {
+    "encoding": (Annotated[str, Option(help="Of the text files, such as cp1252.")], "utf-8"),
+    "sheet": (Annotated[str | None, Option(metavar="NAME", help="Of an Excel workbook.")], None),
+}
+
+
+def with_file_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Adds those that tell how the user's files are opened."""
+
+    @wraps(command)
+    def run(encoding: str, sheet: str | None, **others: Any) -> None:
+        with verbalize.opening(encoding, sheet):
+            command(**others)
+
+    added = (
+        inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=usual, annotation=kind)
+        for name, (kind, usual) in _FILE_OPTIONS.items()
+    )
+    vars(run)["__signature__"] = inspect.Signature(
+        [*inspect.signature(command).parameters.values(), *added]
+    )
+    return run
 
 
 def columns_of(target: str | None, source: str | None, ignore: list[str] | None) -> "Columns":

@@ -1,10 +1,15 @@
 """A written text, with what the checks found in it."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 from verbalize.checks.checker import Checker
 from verbalize.records.examples import Example
 from verbalize.records.tables import Cell
+
+_ALWAYS = "text", "unsupported", "missing", "truncated"
+_IF_KNOWN = "rows_left_out", "sentences_left_out", "reranked_by"
+_OF_CELLS = "row", "column", "header", "value"
 
 
 @dataclass(frozen=True)
@@ -33,6 +38,16 @@ class Output:
     @property
     def continuation(self) -> str:
         return self.text[len(self.prefix) :]
+
+    def as_json(self, n_best: int = 1) -> dict[str, Any]:
+        fields = {name: getattr(self, name) for name in _ALWAYS}
+        if self.rows_left_out is not None:
+            cells = [{name: getattr(cell, name) for name in _OF_CELLS} for cell in self.cells]
+            fields |= {"continuation": self.continuation, "cells": cells}
+        fields |= {name: own for name in _IF_KNOWN if (own := getattr(self, name)) is not None}
+        fields["score"] = round(self.score, 4)
+        others = [other.as_json() for other in self.alternatives[: n_best - 1]]
+        return fields | ({"alternatives": others} if n_best > 1 else {})
 
 
 def checked(output: Output, example: Example, checker: Checker) -> Output:

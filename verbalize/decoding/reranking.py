@@ -29,6 +29,9 @@ class Entailing:
     def __init__(self, judge: str | os.PathLike[str] = "google/flan-t5-small") -> None:
         self._entailment = EntailmentProbability(os.fspath(judge))
 
+    def __repr__(self) -> str:
+        return f"Entailing({self._entailment.model!r})"
+
     def check(self, examples: Sequence[Example]) -> None:
         try:
             list(map(premise_of, examples))

@@ -1,4 +1,4 @@
-"""Outputs in a CSV or TSV file, whose other columns may tell which input each row is for."""
+"""Outputs in a CSV, TSV or Excel file, whose other columns may tell which input each row is for."""
 
 import csv
 from collections import deque
@@ -7,9 +7,9 @@ from pathlib import Path
 
 from verbalize.errors import DataError
 from verbalize.metrics.premises import premise_of
-from verbalize.records.delimited import read_delimited
 from verbalize.records.examples import Example, Fact
-from verbalize.records.files import read_text
+from verbalize.records.files import format_of, read_text
+from verbalize.records.formats import GRIDS
 from verbalize.records.rows import SLOT_COLUMNS, column_key, slots_in
 
 _OUTPUT_NAMES = "output", "sys out", "system output", "prediction", "hypothesis"
@@ -31,11 +31,12 @@ def output_name(names: Iterable[str], where: str, also: tuple[str, ...] = ()) ->
 
 
 def outputs_in_table(path: Path, examples: Sequence[Example]) -> list[str]:
-    header, _, body = read_text(path).lstrip().partition("\n")
+    is_text = format_of(path) != ".xlsx"
+    header, _, body = (read_text(path) if is_text else "").lstrip().partition("\n")
     if column_key(header.strip().strip('"')) in _OUTPUT_NAMES:
         # The only column, so a separator is text, and `""` is an empty output.
         return [row[0] for row in csv.reader(body.splitlines(True), delimiter="\0") if row]
-    records = read_delimited(path)
+    records = GRIDS[format_of(path)](path).records()
     rows = [{column_key(name): cell for name, cell in record.cells} for record in records]
     column = output_name(rows[0] if rows else (), str(path))
     texts = [row[column] for row in rows]

@@ -3,6 +3,7 @@
 import json
 import os
 from collections.abc import Iterable, Mapping, Sequence, Set
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Protocol
 
@@ -11,7 +12,8 @@ from verbalize.metrics.output_tables import output_name, outputs_in_table
 from verbalize.records.columns import Columns
 from verbalize.records.delimited import has_tabs
 from verbalize.records.examples import Example
-from verbalize.records.files import format_of, read_text
+from verbalize.records.files import format_of, opening, read_text, standard_input
+from verbalize.records.formats import GRIDS, JSON
 from verbalize.records.json_files import json_values
 from verbalize.records.reading import Data, read
 
@@ -50,9 +52,12 @@ def texts_for(examples: Sequence[Example], outputs: Outputs) -> list[str]:
     """One for each example."""
     where = "There are"
     if isinstance(outputs, str | os.PathLike):
-        path, where = Path(outputs), f"{outputs} has"
-        is_table = path.suffix.lower() in (".csv", ".tsv")
-        outputs = outputs_in_table(path, examples) if is_table else _in_lines(path)
+        name, where = "stdin:txt" if outputs == "-" else os.fspath(outputs), f"{outputs} has"
+        path = standard_input(name) or Path(name)
+        is_table = format_of(path) in GRIDS
+        # What `generate` wrote is UTF-8, whatever its data is.
+        with opening() if format_of(path) in JSON or outputs == "-" else nullcontext():
+            outputs = outputs_in_table(path, examples) if is_table else _in_lines(path)
     if isinstance(outputs, Mapping | Set):
         raise DataError("Give the outputs as a list, in the order of the inputs.")
     texts = list(map(_text_of, outputs))

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from verbalize.errors import DataError
 from verbalize.records.examples import Example, Fact
-from verbalize.records.files import read_text
+from verbalize.records.files import check_unpacked, read_text
 from verbalize.records.folders import SPLITS
 
 _FOLDER, _ENDING = "enron_subject_line", ".subject"
@@ -41,6 +41,7 @@ def _files(path: Path, split: str) -> Iterator[tuple[str, str]]:
     try:
         with tarfile.open(_archive(path), "r|gz") as archive:
             for member in archive:
+                check_unpacked(_archive(path), member.offset_data + member.size)
                 name = member.name.removeprefix(f"{_FOLDER}/")
                 if name.startswith(f"{split}/") and (file := archive.extractfile(member)):
                     yield name, file.read().decode()

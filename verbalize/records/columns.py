@@ -2,14 +2,16 @@
 
 import logging
 import re
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import lru_cache
+from functools import cache, lru_cache
 from numbers import Real
 from typing import Any
 
 from verbalize.errors import DataError
 from verbalize.records.examples import Example, Fact
+from verbalize.records.notations import Evidence, Rewrite, rewrites, rewritten
 from verbalize.records.rows import (
     SLOT_COLUMNS,
     TRIPLE_PARTS,
@@ -59,29 +61,54 @@ def summary_columns(record: Record) -> Columns | None:
     return Columns(names[1], names[0]) if names[0] != "text" or document > summary else None
 
 
-def to_examples(
-    records: Sequence[Record], asked: Columns, trained: Columns, where: str
-) -> tuple[list[Example], Columns]:
-    """Applies the roles that were `asked` for, then those that a model was `trained` with."""
-    spell = _speller(filter(None, (trained.target, trained.input, *trained.ignore, *trained.facts)))
-    rows = [_Row(record, spell) for record in records]
-    columns = _settle(rows, asked, trained, spell, where)
-    places = {name: place for place, name in enumerate(columns.facts)}
-    parts = next((names for names in TRIPLE_PARTS if set(names) <= places.keys()), ())
-    examples = [row.example(columns, places, parts) for row in rows]
-    if parts:
-        examples = _grouped(examples, [row.graph for row in rows], _as_one_graph)
-    keys = [example.facts if example.references else None for example in examples]
-    examples = _grouped(examples, keys, _as_one_input)
-    if len(examples) < len(records):
-        log.info("%d records hold %d distinct inputs.", len(records), len(examples))
-    return examples, columns
+class Roles:
+    """Those that were `asked` for, then those that a model was `trained` with.
+
+    `records` is called for each pass, so that they need not be held.
+    """
+
+    def __init__(
+        self, records: Callable[[], Iterable[Record]], asked: Columns, trained: Columns, where: str
+    ) -> None:
+        known = trained.target, trained.input, *trained.ignore, *trained.facts
+        self._spell, self.count = _speller(filter(None, known)), 0
+        evidence = defaultdict[str, Evidence](Evidence)
+        for record in records():
+            self.count += 1
+            for name, cell in record.cells:
+                own = evidence[self._spell(name)]
+                for value in _scalars([cell]) if own.fitting else ():
+                    own.add(value, record.origin, record.has_semicolons)
+        self.columns = _settle(list(evidence), asked, trained, self._spell, where)
+        self._places = {name: place for place, name in enumerate(self.columns.facts)}
+        self.parts = next((p for p in TRIPLE_PARTS if set(p) <= self._places.keys()), ())
+        """The columns of a file that has a triple a row."""
+        new = [name for name in self._places if name not in trained.facts]
+        _refuse_leaks(lambda: map(self._row, records()), new, self.columns.target, where)
+        self._notations = rewrites({name: evidence[name] for name in self._places})
+
+    def example(self, record: Record) -> Example:
+        return self._row(record).example(self.columns, self._places, self.parts, self._notations)
+
+    def joined(self, records: Sequence[Record]) -> list[Example]:
+        """With one example for the rows of a graph, and for those that repeat their facts."""
+        examples = list(map(self.example, records))
+        if self.parts:
+            examples = _grouped(examples, [self._row(r).graph for r in records], _as_one_graph)
+        keys = [example.facts if example.references else None for example in examples]
+        examples = _grouped(examples, keys, _as_one_input)
+        if len(examples) < len(records):
+            log.info("%d records hold %d distinct inputs.", len(records), len(examples))
+        return examples
+
+    def _row(self, record: Record) -> "_Row":
+        return _Row(record, self._spell)
 
 
 def _speller(known: Iterable[str]) -> Callable[[str], str]:
     """Gives all spellings of a column, even `EATTYPE` for `eatType`, the one that came first."""
     spellings = {name.replace(" ", ""): name for name in known}
-    return lambda name: spellings.setdefault(column_key(name).replace(" ", ""), column_key(name))
+    return cache(lambda n: spellings.setdefault(column_key(n).replace(" ", ""), column_key(n)))
 
 
 class _Row:
@@ -100,7 +127,13 @@ class _Row:
         ids = self.texts(_GRAPH_ID)
         return (self.origin.rpartition(", ")[0], *ids) if ids else None
 
-    def example(self, columns: Columns, places: dict[str, int], parts: Sequence[str]) -> Example:
+    def example(
+        self,
+        columns: Columns,
+        places: dict[str, int],
+        parts: Sequence[str],
+        notations: Mapping[str, Rewrite],
+    ) -> Example:
         sources = (self.texts(columns.input) or self.texts("")) if columns.input else []
         facts = [Fact("", "", text) for text in sources]
         if parts:
@@ -113,7 +146,8 @@ class _Row:
                 for text in self.texts(name):
                     facts += slots_in(text) or [Fact("", name, text)]
             elif name not in parts and not (is_graph and name == _GRAPH_ID):
-                facts += [Fact("", name, text) for text in self.texts(name)]
+                values = (rewritten(text, notations.get(name)) for text in self.texts(name))
+                facts += [Fact("", name, value) for value in values]
         if not facts:
             raise DataError(f"{self.origin}: there is nothing to write from. A row needs a fact.")
         targets = _with_numbered(columns.target, self.cells)
@@ -138,10 +172,8 @@ def _scalars(cells: list[Any]) -> Iterator[str]:
 
 
 def _settle(
-    rows: Sequence[_Row], asked: Columns, trained: Columns, spell: Callable[[str], str], where: str
+    present: list[str], asked: Columns, trained: Columns, spell: Callable[[str], str], where: str
 ) -> Columns:
-    present = list(dict.fromkeys(name for row in rows for name in row.cells))
-
     def find(name: str) -> list[str]:
         """The column, or else its numbered or nested columns."""
         key = spell(name)
@@ -171,7 +203,6 @@ def _settle(
         raise DataError(f"'{source}' cannot be both the input and the target column.")
     targets = _with_numbered(target, free)
     facts = [name for name in free if name not in targets and not source]
-    _refuse_leaks(rows, [name for name in facts if name not in trained.facts], target, where)
     return Columns(target, source, tuple(ignore), _in_trained_order(facts, trained.facts, where))
 
 
@@ -195,11 +226,13 @@ def _usual_target(names: Sequence[str], where: str) -> str | None:
     return found[0] if found else None
 
 
-def _refuse_leaks(rows: Sequence[_Row], facts: list[str], target: str | None, where: str) -> None:
+def _refuse_leaks(
+    rows: Callable[[], Iterable[_Row]], facts: list[str], target: str | None, where: str
+) -> None:
     """A second column of sentences would show the model its answer."""
     for name in facts if target else ():
         if _stem(name) in (_stem(target or ""), *USUAL_TARGETS):
-            lengths = [len(text.split()) for row in rows for text in row.texts(name)]
+            lengths = [len(text.split()) for row in rows() for text in row.texts(name)]
             if lengths and sum(lengths) >= _SENTENCE_WORDS * len(lengths):
                 raise DataError(
                     f"{where}: '{name}' seems to hold sentences, like '{target}', and the model "

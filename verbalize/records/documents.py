@@ -17,8 +17,9 @@ from verbalize.records.catalog import is_release
 from verbalize.records.columns import DOCUMENT_COLUMNS, Columns
 from verbalize.records.delimited import stream_delimited
 from verbalize.records.examples import Example
-from verbalize.records.files import format_of, stream_lines
+from verbalize.records.files import format_of, standard_input, stream_lines
 from verbalize.records.folders import SPLITS, Folder, files_under
+from verbalize.records.formats import READERS
 from verbalize.records.json_files import item_of, read_json, stream_json
 from verbalize.records.reading import Data, has_split, parted, read
 from verbalize.records.rows import Record, column_key, texts_in
@@ -34,6 +35,7 @@ _READERS: dict[str, Callable[[Path, Sequence[str]], Iterable[Record | Example]]]
     ".jsonl": lambda path, names: stream_json(path),
     ".ndjson": lambda path, names: stream_json(path),
     ".json": lambda path, names: read_json(path),
+    ".xlsx": lambda path, names: READERS[".xlsx"](path),
 }
 
 
@@ -79,6 +81,8 @@ class DocumentsIn:
                 each if isinstance(each, Example) else item_of(each, f"Record {number}")
                 for number, each in items
             )
+        if piped := standard_input(os.fspath(self.data)):
+            return [Shard.counted(partial(self._in_file, piped))] if split == "train" else []
         name, own, named = parted(os.fspath(self.data), self.main if split == "train" else split)
         if named and split != "train":
             return []

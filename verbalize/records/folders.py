@@ -59,11 +59,12 @@ class Folder:
 
 
 def files_under(folder: Path) -> list[Path]:
-    """At any depth, apart from hidden ones."""
+    """At any depth, apart from hidden ones and the locks of open workbooks."""
     return [
         file
         for file in sorted(folder.rglob("*"))
-        if file.is_file() and not any(p.startswith(".") for p in file.relative_to(folder).parts)
+        if file.is_file()
+        and not any(p.startswith((".", "~$")) for p in file.relative_to(folder).parts)
     ]
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from verbalize.errors import DataError
+from verbalize.records.dart import dart_example
 from verbalize.records.examples import Example
 from verbalize.records.files import read_text, stream_lines
 from verbalize.records.rows import TRIPLES_COLUMN, Record, column_key, record_of
@@ -16,8 +17,12 @@ _SPACE = re.compile(r"\s*")
 
 
 def read_json(path: Path) -> list[Record | Example]:
+    return items_in_json(read_text(path), path)
+
+
+def items_in_json(text: str, path: Path) -> list[Record | Example]:
     """Reads a list of records, an object whose only member is that list, or a record a line."""
-    values = list(json_values(read_text(path), path))
+    values = list(json_values(text, path))
     if len(values) == 1 and (listed := listed_records(values[0][1])) is not None:
         return [item_of(each, f"{path}, record {n}") for n, each in enumerate(listed, start=1)]
     if len(values) == 1 and is_by_column(values[0][1]):
@@ -36,7 +41,8 @@ def stream_json(path: Path) -> Iterator[Record | Example]:
 
 
 def item_of(value: Any, origin: str) -> Record | Example:
-    return highlighted_example(value, origin) or record_of(value, origin)
+    known = highlighted_example(value, origin) or dart_example(value, origin)
+    return known or record_of(value, origin)
 
 
 def json_values(text: str, path: Path, first_line: int = 1) -> Iterator[tuple[int, Any]]:
@@ -71,7 +77,7 @@ def json_values(text: str, path: Path, first_line: int = 1) -> Iterator[tuple[in
 
 
 def is_by_column(value: Any) -> bool:
-    if not isinstance(value, dict) or TRIPLES_COLUMN in map(column_key, value):
+    if not isinstance(value, dict) or {TRIPLES_COLUMN, "tripleset"} & {*map(column_key, value)}:
         return False
     members = value.values()
     return (

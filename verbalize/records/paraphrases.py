@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from verbalize.errors import DataError, SettingError
-from verbalize.records.delimited import rows_in
+from verbalize.records.delimited import grid_in
 from verbalize.records.files import read_text, stream_lines
 from verbalize.records.rows import column_key
 
@@ -83,7 +83,7 @@ def _as_typed(tokenised: str) -> str:
 
 
 def _of_columns(path: Path) -> Iterator[Rule]:
-    rows = rows_in(read_text(path).replace(_BARS, "\t"), path)
+    rows = grid_in(read_text(path).replace(_BARS, "\t"), path).rows
     for place, (number, cells) in enumerate(rows):
         origin = f"{path}, row {number}"
         if len(cells) < 2 or not all(cells[:2]) or any(cells[3:]):

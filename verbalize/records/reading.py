@@ -1,7 +1,8 @@
 """From whatever a user calls DATA to examples."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import nullcontext
 from dataclasses import replace
 from itertools import chain
 from pathlib import Path
@@ -10,8 +11,7 @@ from typing import Any, NamedTuple
 from verbalize.errors import DataError
 from verbalize.records.aeslc import is_aeslc, read_aeslc
 from verbalize.records.catalog import RELEASES, is_release
-from verbalize.records.columns import ANY_COLUMNS, Columns, summary_columns, to_examples
-from verbalize.records.delimited import read_delimited, read_plain_text
+from verbalize.records.columns import ANY_COLUMNS, Columns, Roles, summary_columns
 from verbalize.records.entailment import (
     HYPOTHESIS,
     PREMISE,
@@ -23,27 +23,17 @@ from verbalize.records.entailment import (
     role_of,
 )
 from verbalize.records.examples import Example, Fact
-from verbalize.records.files import format_of
+from verbalize.records.files import format_of, opening, standard_input
 from verbalize.records.folders import SPLITS, Folder
-from verbalize.records.json_files import item_of, read_json
+from verbalize.records.formats import READERS
+from verbalize.records.json_files import item_of
 from verbalize.records.parallel import Parallel, sides_in
 from verbalize.records.rows import Record, column_key, texts_in
 from verbalize.records.tabfact import is_tabfact, read_tabfact
 from verbalize.records.table_files import TableFiles
-from verbalize.records.webnlg import read_webnlg
 
 Data = str | os.PathLike[str] | Iterable[Example | Mapping[str, Any] | str]
 """A file, a folder, a known name with an optional `:split`, or records in Python."""
-
-READERS: dict[str, Callable[[Path], Sequence[Record | Example]]] = {
-    ".csv": read_delimited,
-    ".tsv": read_delimited,
-    ".txt": read_plain_text,
-    ".json": read_json,
-    ".jsonl": read_json,
-    ".ndjson": read_json,
-    ".xml": read_webnlg,
-}
 
 
 class Dataset(NamedTuple):
@@ -81,6 +71,12 @@ def read(
     >>> read([{"name": "Aromi", "rating": 4.5, "text": "Aromi scores 4.5."}]).examples[0].facts[1]
     Fact(subject='', attribute='rating', value='4.5')
     """
+    is_published = isinstance(data, str) and is_release(parted(data, split)[0])
+    with opening() if is_published else nullcontext():
+        return _read(data, columns, split, trained)
+
+
+def _read(data: Data, columns: Columns, split: str, trained: Columns) -> Dataset:
     if isinstance(data, str | os.PathLike) and (
         texts := _read_mails(os.fspath(data), split)
         or _read_parallel(os.fspath(data), split, columns, trained)
@@ -103,12 +99,17 @@ def read(
     ):
         records = entailed_records(pairs, where)
         columns = replace(columns, target=HYPOTHESIS, input=PREMISE)
-    elif trained.input == PREMISE and not columns.input:
-        names = (name for name, _ in records[0].cells if role_of(name) == PREMISE)
-        columns = replace(columns, input=next(names, None))
-    elif columns == ANY_COLUMNS and not trained.facts:
-        columns = summary_columns(records[0]) or columns
-    return Dataset(*to_examples(records, columns, trained, where))
+    roles = Roles(lambda: records, implied_columns(records[0], columns, trained), trained, where)
+    return Dataset(roles.joined(records), roles.columns)
+
+
+def implied_columns(first: Record, asked: Columns, trained: Columns) -> Columns:
+    """With the roles that a premise, or a document and its summary, have by their names."""
+    if trained.input == PREMISE and not asked.input:
+        names = (name for name, _ in first.cells if role_of(name) == PREMISE)
+        return replace(asked, input=next(names, None))
+    is_free = asked == ANY_COLUMNS and not trained.facts
+    return (summary_columns(first) if is_free else None) or asked
 
 
 def read_labelled(data: Data, split: str = "test") -> list[Labelled]:
@@ -215,6 +216,8 @@ def _read_parallel(name: str, split: str, asked: Columns, trained: Columns) -> D
 
 
 def _read_named(name: str, split: str) -> list[Record | Example]:
+    if piped := standard_input(name):
+        return _read_files([piped])
     name, split, named = parted(name, split)
     path = Path(name)
     if is_release(name):

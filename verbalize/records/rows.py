@@ -26,6 +26,8 @@ _SLOT = re.compile(r"\s*([^\[\],]+)\[([^\[\]]*)\]\s*(?:,|$)")
 class Record(NamedTuple):
     origin: str
     cells: list[tuple[str, Any]]
+    has_semicolons: bool = False
+    """Between its cells, as spreadsheets write where the comma is the decimal mark."""
 
 
 def column_key(name: str) -> str:

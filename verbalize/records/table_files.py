@@ -8,19 +8,20 @@ from pathlib import Path
 from typing import Any
 
 from verbalize.errors import DataError
-from verbalize.records.delimited import read_grid
 from verbalize.records.examples import Example, table_example
-from verbalize.records.files import read_text
+from verbalize.records.files import format_of, read_text, standard_input
+from verbalize.records.formats import GRIDS, JSON
+from verbalize.records.grids import Grid
 from verbalize.records.json_files import is_by_column, json_values, listed_records
 from verbalize.records.rows import USUAL_TARGETS, Record, column_key, listed_in, record_of, texts_in
-from verbalize.records.tables import Table
+from verbalize.records.tables import Table, check_size
 from verbalize.records.totto import highlighted_example, in_format
 from verbalize.records.twt import is_twt_record, is_twt_table, twt_examples, twt_table
 
 TableData = str | os.PathLike[str] | Table | Iterable[Iterable[Any] | Mapping[str, Any]]
 """A file, rows of which the first is the header, or records."""
 
-_DELIMITED, _JSON = (".csv", ".tsv"), (".json", ".jsonl", ".ndjson")
+_ENDINGS = *GRIDS, *JSON
 _ROLES = "table", "id", "title", "prefix"
 
 
@@ -30,8 +31,10 @@ def read_table(data: TableData, title: str | None = None) -> Table:
     >>> read_table([{"name": "Aromi", "seats": 40}]).rows[1][1][:4]
     (1, 2, '40', 'seats')
     """
-    where = os.fspath(data) if isinstance(data, str | os.PathLike) else "The table"
-    table = _in_file(Path(data)) if isinstance(data, str | os.PathLike) else _table_of(data, where)
+    if isinstance(data, str | os.PathLike):
+        table = _in_file(standard_input(where := os.fspath(data)) or Path(data))
+    else:
+        table = _table_of(data, where := "The table")
     if not table.rows:
         raise DataError(f"{where} has no row below its header.")
     return table if title is None else replace(table, title=title.strip())
@@ -64,7 +67,7 @@ class TableFiles:
         given, others = listed_in(cells["table"]), cells.keys() - {*_ROLES, *USUAL_TARGETS}
         if isinstance(given, list) and given and isinstance(given[0], list | dict):
             return _table_of(given, origin)
-        if not (isinstance(given, str) and given.strip().lower().endswith(_DELIMITED + _JSON)):
+        if not (isinstance(given, str) and given.strip().lower().endswith(_ENDINGS)):
             return None
         path = folder / given.strip()
         if others and path.exists():
@@ -90,13 +93,21 @@ def _sentences(table: Table, cells: Mapping[str, Any], origin: str) -> Example:
     return table_example(table, texts, origin, prefix + " " * bool(prefix and is_whole))
 
 
+def table_in(grid: Grid) -> Table:
+    titles, rows = grid.table()
+    return Table.of_rows(rows, " ".join(titles[:1]), " ".join(titles[1:]))
+
+
 def _in_file(path: Path) -> Table:
-    if path.suffix.lower() in _DELIMITED:
-        titles, rows = read_grid(path)
-        return Table.of_rows(rows, " ".join(titles[:1]), " ".join(titles[1:]))
-    if path.suffix.lower() not in _JSON:
-        raise DataError(f"{path}: save the table as one of {', '.join(_DELIMITED + _JSON)}.")
-    values = [value for _, value in json_values(read_text(path), path)]
+    if format_of(path) in GRIDS:
+        return table_in(GRIDS[format_of(path)](path))
+    if format_of(path) not in JSON:
+        raise DataError(f"{path}: save the table as one of {', '.join(_ENDINGS)}.")
+    return table_in_json(read_text(path), path)
+
+
+def table_in_json(text: str, path: Path) -> Table:
+    values = [value for _, value in json_values(text, path)]
     if len(values) != 1:
         return _table_of(values, str(path))
     is_record = isinstance(only := values[0], dict) and not is_by_column(only)
@@ -123,6 +134,7 @@ def _table_of(data: Any, where: str) -> Table:
         if rows and all(isinstance(row, Mapping) for row in rows):
             records = [dict(record_of(row, where).cells) for row in rows]
             names = list(dict.fromkeys(name for record in records for name in record))
+            check_size(len(names) * len(records))
             rows = [names, *([record.get(name) for name in names] for record in records)]
         if any(isinstance(row, str | Mapping) for row in rows):
             raise DataError(

@@ -78,8 +78,7 @@ def on_grid(rows: Sequence[Sequence[StoredCell]]) -> Iterator[tuple[tuple[int, i
         for row, stored in enumerate(rows)
         for cell in stored
     )
-    if sum(areas) > MAX_CELLS:
-        raise DataError(f"A table may have {MAX_CELLS:,} cells. Give a part of this one.")
+    check_size(sum(areas))
     headers, line = dict[int, str](), dict[int, tuple[tuple[int, int], StoredCell]]()
     first = HEADER_ROW if rows and _is_header_row(rows[0]) else HEADER_ROW + 1
     for row, stored in enumerate(rows):
@@ -97,6 +96,11 @@ def on_grid(rows: Sequence[Sequence[StoredCell]]) -> Iterator[tuple[tuple[int, i
                 headers.setdefault(column, value)
             elif cell.is_header and value and not labels.endswith(value):
                 labels = f"{labels}, {value}" if labels else value
+
+
+def check_size(cells: int) -> None:
+    if cells > MAX_CELLS:
+        raise DataError(f"A table may have {MAX_CELLS:,} cells. Give a part of this one.")
 
 
 def _width(cell: StoredCell) -> int:

@@ -35,10 +35,14 @@ def read_webnlg(path: Path) -> list[Example]:
 def entry_of(
     triples: Iterable[Any], texts: Iterable[str], category: str, unseen: set[str], origin: str
 ) -> Example:
-    parsed = (triple_of(triple, origin) for triple in triples)
-    facts = tuple(Fact(_plain(s), attribute, _plain(value)) for s, attribute, value in parsed)
+    facts = tuple(plain_fact(triple, origin) for triple in triples)
     tags = {"category": category, "subset": "unseen" if category in unseen else "seen"}
     return Example(facts, tuple(filter(None, map(str.strip, texts))), origin, tags)
+
+
+def plain_fact(triple: Any, origin: str) -> Fact:
+    subject, attribute, value = triple_of(triple, origin)
+    return Fact(_plain(subject), attribute, _plain(value))
 
 
 def _example(entry: Element, origin: str) -> Example:

@@ -14,11 +14,13 @@ from verbalize.errors import DataError, SettingError
 from verbalize.metrics.outputs import Outputs, texts_for
 from verbalize.metrics.premises import premise_of
 from verbalize.models.folder import read_json, write_json
-from verbalize.records.delimited import rows_in
+from verbalize.records.delimited import grid_in
 from verbalize.records.entailment import CONTRADICTION
-from verbalize.records.files import read_bytes, staged
+from verbalize.records.files import OPENING, format_of, read_bytes, staged
+from verbalize.records.grids import Grid, Row
 from verbalize.records.reading import Data, read, read_labelled
 from verbalize.records.rows import column_key
+from verbalize.records.workbooks import read_workbook
 from verbalize.reports.tables import Table
 
 log = logging.getLogger(__name__)
@@ -134,15 +136,9 @@ def read_key(path: Path) -> Key:
 
 def read_ratings(path: Path, key: Key) -> Ratings:
     """Rows may be in any order, and columns may be added, moved or taken out."""
-    if path.suffix.lower() not in (".csv", ".tsv", ".txt"):
-        raise DataError(f"{path}: save the sheet as CSV.")
-    # Ids and ratings are ASCII, so it does not matter what the spreadsheet made of the rest.
-    text = read_bytes(path).decode("utf-8-sig", errors="replace")
-    if "\0" in text:
-        raise DataError(f"{path} is UTF-16 or no text. Save the sheet as CSV.")
     items, seen = {item.id: item for item in key.items}, set[str]()
     ratings: Ratings = {scale: {} for scale in SCALES}
-    (_, header), *rows = rows_in(text, path) or [(1, [])]
+    (_, header), *rows = _grid(path).rows or [Row(1, [])]
     places, sentences = _places(header, path), {item.sentence.lower() for item in key.items}
     for number, cells in rows:
         origin, row = (
@@ -164,6 +160,18 @@ def read_ratings(path: Path, key: Key) -> Ratings:
         if len(own) < len(items):
             log.warning("%s rates the %s of %d of %d pairs.", path, scale, len(own), len(items))
     return ratings
+
+
+def _grid(path: Path) -> Grid:
+    if format_of(path) == ".xlsx":
+        return read_workbook(path)
+    if format_of(path) not in (".csv", ".tsv", ".txt"):
+        raise DataError(f"{path}: save the sheet as CSV or .xlsx.")
+    # Ids and ratings are ASCII, so it does not matter what the spreadsheet made of the rest.
+    text = read_bytes(path).decode(OPENING.get().encoding, errors="replace")
+    if "\0" in text:
+        raise DataError(f"{path} is UTF-16 or no text. Save it as CSV, or give --encoding utf-16.")
+    return grid_in(text.removeprefix("\ufeff"), path)
 
 
 def _places(header: list[str], path: Path) -> dict[str, int]:

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from gin import config_parser
 
 from verbalize.errors import SettingError, choose
-from verbalize.records.files import read_text
+from verbalize.records.files import opening, read_text
 from verbalize.training.recipe import Recipe, macro_of
 
 _PACKAGE = Path(__file__).parents[1]
@@ -60,7 +60,9 @@ def _find(name: Path, beside: Path) -> Path:
 
 def _statements_in(path: Path) -> Iterator[Any]:
     try:
-        yield from config_parser.ConfigParser(read_text(path), _Delegate())
+        with opening():  # An encoding is that of the data.
+            text = read_text(path)
+        yield from config_parser.ConfigParser(text, _Delegate())
     except (SyntaxError, ValueError, tokenize.TokenError) as error:
         raise SettingError(f"{path} is not valid gin: {error}") from None
 

@@ -1,0 +1,1 @@
+"""A JSON API and a writing page around loaded models."""
