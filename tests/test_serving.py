@@ -56,7 +56,8 @@ def test_the_answers_are_those_of_the_library(ask, models):
         '{"name": "Early Swan", "rating": 4.50}',
     ):
         found = ask("generate", {"records": records, "beams": 1})
-        assert found == (200, {"outputs": [json.loads(json.dumps(expected.as_json()))]})
+        outputs = [json.loads(json.dumps(expected.as_json()))]
+        assert found == (200, {"outputs": outputs, "unknown_columns": []})
     _, found = ask("complete", {"table": TABLE, "prefix": prefix})
     assert found["text"] == models[1].complete(TABLE, prefix).text
     pasted = "Cafes\n" + "\n".join(map("\t".join, TABLE))
@@ -77,7 +78,7 @@ def test_the_answers_are_those_of_the_library(ask, models):
         ("generate", b"{", {}, 400, "not valid JSON"),
         ("generate", {"records": [{"a": 1}] * 257}, {}, 400, "256 records"),
         ("generate", {"records": [{"name": "x " * 900}]}, {}, 400, "Record 1"),
-        ("generate", {"records": [{"a": 1}], "beams": 99}, {}, 400, "beams"),
+        ("generate", {"records": [{"name": 1}], "beams": 99}, {}, 400, "beams"),
         ("complete", {"table": "examples/mayors.csv"}, {}, 400, "Expected `array`"),
         ("complete", {"table": TABLE, "prefix": "\ud800"}, {}, 400, "not as expected"),
     ],
@@ -90,9 +91,8 @@ def test_a_bad_request_is_refused(ask, route, body, headers, status, message):
 
 def test_a_record_cannot_name_a_file(ask, file):
     path = file("own.csv", "name,city\nEarly Swan,Ghent\n")
-    answer = ask("generate", {"records": [{"table": str(path)}], "beams": 1})
-    path.unlink()
-    assert ask("generate", {"records": [{"table": str(path)}], "beams": 1}) == answer
+    request = {"records": [{"title": "A", "table": str(path)}]}
+    assert "It has: title, table" in ask("generate", request)[1]["error"]
 
 
 def test_waiting_requests_share_a_batch_and_not_their_faults(monkeypatch):

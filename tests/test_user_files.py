@@ -60,6 +60,7 @@ SAVED = {
     "american.csv": CLEAN.replace("1966-02-28", "2/28/1966").replace("2020-04-03", "4/3/2020"),
     "british.csv": CLEAN.replace("1966-02-28", "28/02/1966").replace("2020-04-03", "03/04/2020"),
     "quoted.csv": CLEAN.replace("19.90", '"19,90"').replace("1234.5", '"1.234,5"'),
+    "joined.csv": CLEAN.replace("Győr", f"\ufeff{CLEAN.partition(chr(10))[0]}\nGyőr"),
     "packed.csv.gz": gzip.compress(CLEAN.encode()),
     "book.xlsx": workbook(TYPED, FORMATS),
 }
@@ -79,6 +80,24 @@ def test_a_saved_file_is_the_clean_one(file, name):
 )
 def test_what_may_be_something_else_stays(values):
     assert [e.facts[0].value for e in read([{"a": each} for each in values]).examples] == values
+
+
+def test_a_number_of_json_is_never_regrouped():
+    (facts, _), _ = content_of([{"a": 1.125, "b": "0,50"}, {"a": 2.375, "b": "0,75"}])
+    assert [fact.value for fact in facts] == ["1.125", "0.50"]
+
+
+def test_years_are_no_row_numbers_and_a_lone_column_may_have_a_title(file):
+    with pytest.raises(DataError, match="'1878' has no name"):
+        read(file("a.csv", ",name\n1878,A\n1901,B"))
+    rows = [[None, "Cafes"], [], [None, "name"], [None, "A"], [None, "B"]]
+    assert content_of(file("a.xlsx", workbook(rows))) == content_of([{"name": "A"}, {"name": "B"}])
+
+
+def test_addresses_and_lists_are_values(file):
+    text = "<a> <p> <https://a.org/b_c.html>, <mailto:a_b@c.org>, (1 2 3 4 5 6 7 8 9) . # <<"
+    ((facts, _),) = content_of(file("a.ttl", text))
+    assert {f.value for f in facts} == {"https://a.org/b_c.html", "mailto:a_b@c.org", *"123456789"}
 
 
 def test_a_doubtful_date_follows_other_columns_or_is_refused(file):
@@ -190,8 +209,9 @@ def test_archives_and_sheets_past_their_limits_are_refused(file, monkeypatch):
     for name, content in ("a.csv.gz", gzip.compress(b"a\n" * 2**22)), ("a.xlsx", long):
         with pytest.raises(DataError, match="unpacks to over"):
             read(file(name, content))
-    with pytest.raises(DataError, match="1,000 columns"):
-        read(file("b.xlsx", workbook([{"XFD": 1}])))
+    monkeypatch.setattr(workbooks, "MAX_CELLS", 20_000)
+    with pytest.raises(DataError, match="over 20,000 cells"):
+        read(file("b.xlsx", workbook([{"XFD": 1}] * 2)))
 
 
 @pytest.mark.parametrize(
@@ -199,6 +219,8 @@ def test_archives_and_sheets_past_their_limits_are_refused(file, monkeypatch):
     [
         ("a.csv", "Title\n\nname;Price\nA;1,200\nA;1,200\nB;4,5\n", True),
         ("a.jsonl", '{"a": "1/2/2020"}\n{"b": 1.50, "a": "13/2/2020"}\n', True),
+        pytest.param("a.tsv", "a\tb\n" + '"x"\ty\n' * 300 + '"Weird" Al\tz', True, id="late"),
+        ("a.jsonl", '{"data": [{"a": 1}, {"a": 2}]}', False),
         ("a.txt", "One.\n\nTwo.\n", True),
         ("a.csv", "a,text\nx,One.\ny,Two.\nx,Three.\n", False),
         ("a.csv", "id,subject,predicate,object\n1,a,b,c\n2,a,b,d\n1,a,e,f\n", False),

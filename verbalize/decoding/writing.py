@@ -89,7 +89,9 @@ def write(
     generator = Generator(loaded := load_model(model), precision)
     inputs = stream(data, columns, generator.usage.columns)
     generate = partial(generator.generate, strategy=strategy, **options)
-    settings = repr((out and loaded.fingerprint(), strategy, n_best, sorted(options.items())))
+    # A row that is too long stops the run, which must then go on with a higher limit.
+    fixed = sorted((options | {"max_input_tokens": None}).items())
+    settings = repr((out and loaded.fingerprint(), strategy, n_best, precision, fixed))
     del loaded  # The generator has its own copy of the weights.
     if out is None:
         return _write(generate, inputs, n_best, 0, lambda _, lines: _print(lines))

@@ -1,7 +1,6 @@
 """Gives each column its role, and so turns records into examples."""
 
 import logging
-import re
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -209,7 +208,8 @@ def _settle(
 @lru_cache(maxsize=4096)
 def _stem(name: str) -> str:
     """Without the number of `ref1`, `ref-2` or `text.1`."""
-    return re.sub(r"(?<!\d)[ .#-]*\d{1,2}$", "", name)
+    bare = name.rstrip("0123456789")
+    return bare.rstrip(" .#-") if len(name) - len(bare) in (1, 2) else name
 
 
 def _with_numbered(target: str | None, names: Iterable[str]) -> list[str]:
@@ -245,6 +245,11 @@ def _in_trained_order(names: list[str], trained: Sequence[str], where: str) -> t
     """The order of a file's columns must not change what a model writes."""
     known = [name for name in trained if name in names]
     new = [name for name in names if name not in trained]
+    if trained and new and not known:
+        raise DataError(
+            f"{where} has none of the columns that the model was trained on: {', '.join(trained)}. "
+            f"It has: {', '.join(new):.200}. Is its header missing?"
+        )
     if trained and new:
         log.warning(
             "%s has columns that the model was not trained on: %s. It reads them as facts; "

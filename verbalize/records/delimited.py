@@ -3,8 +3,9 @@
 import csv
 import io
 import re
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import suppress
+from functools import partial
 from itertools import chain, islice, product
 from pathlib import Path
 from typing import Any
@@ -24,7 +25,7 @@ def read_delimited(path: Path) -> Grid:
 
 
 def stream_delimited(path: Path, names: Collection[str] = ()) -> Iterator[Record]:
-    """From a file of any size. Its first lines decide the separator, the quoting and the header.
+    """From a file of any size. Its first lines decide the separator and the header.
 
     Prose is full of separators, so one that shows a column of these `names` goes first.
     """
@@ -34,14 +35,7 @@ def stream_delimited(path: Path, names: Collection[str] = ()) -> Iterator[Record
         s for line, s in heads if any(column_key(c.strip(' "\n')) in names for c in line.split(s))
     )
     separator = next(naming, None) or _separator_of(sample)
-    try:
-        first = list(islice(rows := _strictly_split(_streamed(path), separator, path), SAMPLE_ROWS))
-    except DataError:
-        if separator != "\t":
-            raise
-        first = list(islice(rows := _unquoted_tsv(_streamed(path)), SAMPLE_ROWS))
-    if separator == "\t":
-        _refuse_swallowed_rows(path, first, _unquoted_tsv(_lines(sample)))
+    first = list(islice(rows := _rows(partial(_streamed, path), separator, path), SAMPLE_ROWS))
     grid = Grid.of(path, first[bool(_DECLARATION.match(sample)) :], separator == ";")
     for row in chain(grid.rows[1:], rows):
         yield from grid._replace(rows=[grid.rows[0], row]).records()
@@ -77,15 +71,7 @@ def has_tabs(text: str) -> bool:
 
 def grid_in(text: str, path: Path) -> Grid:
     separator = _separator_of(text)
-    try:
-        rows = list(_strictly_split(_lines(text), separator, path))
-    except DataError:
-        if separator != "\t":
-            raise
-        # Spreadsheets quote the cells of a TSV file, and other programs do not.
-        rows = list(_unquoted_tsv(_lines(text)))
-    if separator == "\t":
-        _refuse_swallowed_rows(path, rows, _unquoted_tsv(_lines(text)))
+    rows = list(_rows(partial(_lines, text), separator, path))
     return Grid.of(path, rows[bool(_DECLARATION.match(text)) :], separator == ";")
 
 
@@ -95,6 +81,24 @@ def _separator_of(text: str) -> str:
     if column_key(text.lstrip().partition("\n")[0].strip('"\r')) in (TRIPLES_COLUMN, *SLOT_COLUMNS):
         return "\t"  # The only column, so bars and commas are text.
     return max(_SEPARATORS, key=lambda separator: _regularity(text, separator))
+
+
+def _rows(lines: Callable[[], Iterable[str]], separator: str, path: Path) -> Iterator[Row]:
+    """Spreadsheets quote the cells of a TSV file and other programs do not, so it is tried."""
+    if separator == "\t":
+        try:
+            rows = _strictly_split(lines(), separator, path)
+            joined = min((row.number for row in rows if "\n" in "".join(row.cells)), default=0)
+        except DataError:
+            return _unquoted_tsv(lines())
+        # Every line is a whole row, yet a pair of quotation marks would join some of them.
+        widths = {len(row.cells) for row in _unquoted_tsv(lines())} if joined else set()
+        if len(widths) == 1 and widths != {1}:
+            raise DataError(
+                f"{path}, row {joined}: a quotation mark may open a cell of several lines, or be "
+                "plain text. Save the file as CSV, which tells them apart."
+            )
+    return _strictly_split(lines(), separator, path)
 
 
 def _strictly_split(lines: Iterable[str], separator: str, path: Path) -> Iterator[Row]:
@@ -116,17 +120,6 @@ def _lines(text: str) -> Iterable[str]:
 
 def _unquoted_tsv(lines: Iterable[str]) -> Iterator[Row]:
     return (Row.of(n, line.split("\t")) for n, line in enumerate(lines, start=1) if line.strip())
-
-
-def _refuse_swallowed_rows(path: Path, quoted: list[Row], plain: Iterable[Row]) -> None:
-    """Every line is a whole row, yet a pair of quotation marks would join some of them."""
-    widths = {len(row.cells) for row in plain}
-    joined = [row.number for row in quoted if "\n" in "".join(row.cells)]
-    if joined and len(widths) == 1 and widths != {1}:
-        raise DataError(
-            f"{path}, row {joined[0]}: a quotation mark may open a cell of several lines, or be "
-            "plain text. Save the file as CSV, which tells them apart."
-        )
 
 
 def _split(lines: Iterable[str], separator: str, **dialect: Any) -> Iterator[Row]:

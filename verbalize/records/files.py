@@ -143,7 +143,7 @@ def staged(folder: Path) -> Iterator[Path]:
 def _as_text(text: str, path: Path, line: int) -> str:
     if "\0" in text:  # Which is how UTF-16 looks in any other encoding.
         raise _other_encoding(path, line + text.count("\n", 0, text.index("\0")))
-    return text.removeprefix("\ufeff")
+    return text.removeprefix("\ufeff").replace("\n\ufeff", "\n")  # Files may be joined.
 
 
 def _lines_before(error: UnicodeError) -> int:

@@ -1,6 +1,7 @@
 """Rows of cells as people lay them out: titles above the header, empty rows, row numbers."""
 
 import logging
+import re
 from collections import Counter
 from collections.abc import Iterable
 from itertools import pairwise
@@ -14,6 +15,7 @@ from verbalize.records.rows import TRIPLES_COLUMN, USUAL_TARGETS, Record, column
 log = logging.getLogger(__name__)
 
 SAMPLE_ROWS = 200
+_YEAR = re.compile("(1[0-9]|20)[0-9]{2}")
 
 
 class Row(NamedTuple):
@@ -43,14 +45,18 @@ class Grid(NamedTuple):
     titles: list[Row]
     rows: list[Row]
     """From the header on, however many cells each has."""
-    has_semicolons: bool = False
+    has_semicolons: bool
+    is_numbered: bool
+    """pandas and R write their row numbers into a first column without a name."""
 
     @classmethod
     def of(cls, path: Path, rows: list[Row], has_semicolons: bool = False) -> "Grid":
         header = _header_place(rows) if rows else 0
         for title in rows[:header]:
             log.info("%s, row %d is taken for a title: %s", path, title.number, title.spelled)
-        return cls(path, rows[:header], rows[header:], has_semicolons)
+        name, *firsts = [row.cells[0] for row in rows[header : header + SAMPLE_ROWS]] or [""]
+        is_numbered = not name and not all(map(_YEAR.fullmatch, firsts))
+        return cls(path, rows[:header], rows[header:], has_semicolons, is_numbered)
 
     def table(self) -> tuple[list[str], list[list[str]]]:
         """The titles, and the header with the rows below it. A column may have no name."""
@@ -65,8 +71,7 @@ class Grid(NamedTuple):
         if not self.rows:
             return []
         (header, *body), records = _checked(self.path, self.rows), []
-        # pandas and R write their row numbers into a first column without a name.
-        numbered = not header.cells[0] and all(row.cells[0].isdigit() for row in body)
+        numbered = self.is_numbered and all(row.cells[0].isdigit() for row in body)
         for number, cells in body:
             origin = f"{self.path}, row {number}"
             pairs = list(zip(header.cells, cells, strict=False))[numbered:]
@@ -85,6 +90,8 @@ def usual_width(rows: list[Row]) -> int:
 def _header_place(rows: list[Row]) -> int:
     """A title is one cell, or fewer cells than a row has and then either few or set apart."""
     width = min(max(row.filled for row in rows[:SAMPLE_ROWS]), usual_width(rows))
+    if width == 1 and len(rows) > 2 and rows[0].number + 1 < rows[1].number == rows[2].number - 1:
+        return 1
     for place, (row, following) in enumerate(pairwise(rows)):
         apart, few = following.number > row.number + 1, 2 * row.filled <= width
         short = len(row.cells) < width

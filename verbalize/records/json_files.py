@@ -79,12 +79,11 @@ def json_values(text: str, path: Path, first_line: int = 1) -> Iterator[tuple[in
 def is_by_column(value: Any) -> bool:
     if not isinstance(value, dict) or {TRIPLES_COLUMN, "tripleset"} & {*map(column_key, value)}:
         return False
-    members = value.values()
-    return (
-        "table" not in value
-        and len(members) > 1
-        and all(isinstance(each, list | dict) and len(each) > 1 for each in members)
-    )
+    members = list(value.values())
+    if "table" in value or len(members) < 2:
+        return False
+    are_alike = all(isinstance(each, dict) and each.keys() == members[0].keys() for each in members)
+    return are_alike or all(isinstance(each, list | dict) and len(each) > 1 for each in members)
 
 
 def listed_records(value: Any) -> list[Any] | None:

@@ -68,6 +68,8 @@ class Evidence:
             return
         readings = _readings(value) if len(value) < _LONGEST else {}
         self.fitting = self.fitting.intersection(readings)
+        if "." in value and "," not in value and not has_semicolons:
+            self.fitting -= {_COMMA}  # JSON's or a workbook's own 1.250 is never 1250.
         self.has_no_lists |= "," in value and (has_semicolons or bool(_NO_LIST.search(value)))
         if not self.doubtful and ("," in value or len({*readings.values()}) > 1):
             self.doubtful = origin, value
@@ -95,6 +97,9 @@ def rewrites(columns: Mapping[str, Evidence], *, strict: bool = True) -> dict[st
                 f"{origin}: '{value}' may be {_DAY_FIRST(value)} or {_MONTH_FIRST(value)}, and no "
                 f"other date tells which. Write the dates of '{name}' with the year first."
             )
+    for name, notation in chosen.items():
+        if (doubtful := columns[name].doubtful) and notation is not _POINT:
+            log.info("%s: '%s' is read as %s.", *doubtful, notation(doubtful[1]))
     return {name: notation for name, notation in chosen.items() if notation is not _POINT}
 
 

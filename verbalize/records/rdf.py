@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
 
-from pyoxigraph import BlankNode, DefaultGraph, Literal, NamedNode, Quad, RdfFormat, parse
+from pyoxigraph import BlankNode, DefaultGraph, Literal, NamedNode, Quad, RdfFormat, Triple, parse
 
 from verbalize.errors import DataError
 from verbalize.records.files import format_of, read_text
@@ -23,18 +23,25 @@ _LABELS = (
     NamedNode("http://www.w3.org/2000/01/rdf-schema#label"),
     NamedNode("http://www.w3.org/2004/02/skos/core#prefLabel"),
 )
-_BASE = "file:///"
+_FIRST, _REST, _NIL = (
+    NamedNode(f"http://www.w3.org/1999/02/22-rdf-syntax-ns#{name}")
+    for name in ("first", "rest", "nil")
+)
+_BASE, _MOST_QUOTATIONS = "file:///", 200
 
 
 def read_rdf(path: Path) -> list[Record]:
     text = read_text(path)
-    # The parser recurses into quoted triples, without a limit.
-    if "<<" in re.sub(r'"(?:[^"\\\n]|\\.)*"?', "", text):
-        raise DataError(f"{path} has a triple within a triple, which is not read. Flatten it.")
+    nested = DataError(f"{path} has a triple within a triple, which is not read. Flatten it.")
+    if text.count("<<") > _MOST_QUOTATIONS:  # The parser recurses into them without a limit.
+        raise nested
     try:
         quads = list(dict.fromkeys(parse(text, FORMATS[format_of(path)], base_iri=_BASE)))
     except SyntaxError as error:
         raise DataError(f"{path}, line {error.lineno}: not valid RDF. {error.msg}.") from None
+    if any(isinstance(quad.object, Triple) for quad in quads):
+        raise nested
+    quads = list(_without_lists(quads))
     graph, inputs = _Graph(quads, path), dict[Any, list[Quad]]()
     for quad in quads:
         if quad.subject not in graph.parts:
@@ -46,9 +53,25 @@ def read_rdf(path: Path) -> list[Record]:
     return [record for record in records if any(cell for _, cell in record.cells)]
 
 
+def _without_lists(quads: Sequence[Quad]) -> Iterator[Quad]:
+    """Each member of a list is a value of its own."""
+    firsts, rests = (
+        {q.subject: q.object for q in quads if q.predicate == p} for p in (_FIRST, _REST)
+    )
+    for quad in (quad for quad in quads if quad.predicate not in (_FIRST, _REST)):
+        waiting: list[Any] = [quad.object]
+        while waiting:
+            if (node := waiting.pop()) in firsts:
+                waiting += [rests.get(node, _NIL), firsts.pop(node)]
+            elif node != _NIL:
+                yield Quad(quad.subject, quad.predicate, node, quad.graph_name)
+
+
 class _Graph:
     def __init__(self, quads: Sequence[Quad], path: Path) -> None:
         self._path, self._labels = path, dict[Any, str]()
+        named = (term for q in quads for term in (q.subject, q.predicate))
+        self._spaces = {_parted(term.value)[0] for term in named if isinstance(term, NamedNode)}
         labelled = [q for q in quads if q.predicate in _LABELS and isinstance(q.object, Literal)]
         for quad in sorted(labelled, key=lambda quad: not _is_english(quad.object)):
             self._labels.setdefault(quad.subject, self._name(quad.object))
@@ -94,9 +117,16 @@ class _Graph:
     def _name(self, term: Any) -> str:
         if term in self._labels or isinstance(term, Literal):
             return self._labels.get(term, term.value)
-        # DBpedia's names may hold a slash, as AC/DC does.
-        local = re.split(r"/resource/" if "/resource/" in term.value else "[/#]", term.value)[-1]
-        return unquote(local).replace("_", " ") or term.value
+        # An address that merely points elsewhere, such as a home page's, is a value as it is.
+        space, local = _parted(term.value)
+        is_name = local and (space in self._spaces or space.endswith(("/resource/", "#")))
+        return unquote(local).replace("_", " ") if is_name else str(term.value)
+
+
+def _parted(iri: str) -> tuple[str, str]:
+    """Its namespace and the rest. DBpedia's names may hold a slash, as AC/DC does."""
+    local = re.split("/resource/" if "/resource/" in iri else "[/#:]", iri)[-1]
+    return iri.removesuffix(local), local
 
 
 def _is_english(literal: Any) -> bool:

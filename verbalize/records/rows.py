@@ -20,7 +20,7 @@ USUAL_TARGETS = (
 SLOT_COLUMNS = "mr", "meaning representation"
 MAX_NESTING = 8
 
-_SLOT = re.compile(r"\s*([^\[\],]+)\[([^\[\]]*)\]\s*(?:,|$)")
+_SLOT = re.compile(r"\s*+([^\[\],]++)\[([^\[\]]*)\]\s*(?:,|$)")
 
 
 class Record(NamedTuple):
@@ -116,7 +116,7 @@ def _text(value: Any, origin: str) -> str:
     if isinstance(value, list | tuple | Mapping):
         raise DataError(
             f"{origin}: a list holds lists or objects. Give each value its own key, or, if they "
-            f"are triples, name the list '{TRIPLES_COLUMN}'."
+            f"are triples, name the list '{TRIPLES_COLUMN}'. If they are records, save it alone."
         )
     text = str(value).lower() if isinstance(value, bool) else str(value).strip()
     try:

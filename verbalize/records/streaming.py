@@ -54,8 +54,8 @@ def _row_by_row(path: Path, asked: Columns, trained: Columns) -> Inputs | None:
         return _only_records(items())
 
     try:
-        first = next(items(), None)
-    except DataError:  # Such as JSON that has no record a line, which `read` takes.
+        first, _ = islice(items(), 2)
+    except (DataError, ValueError):  # Such as JSON that has no record a line, which `read` takes.
         return None
     if not isinstance(first, Record) or HYPOTHESIS in (role_of(name) for name, _ in first.cells):
         return None

@@ -52,7 +52,10 @@ class Table:
 
     @classmethod
     def of_cells(cls, cells: Iterable[Cell], title: str = "", section: str = "") -> "Table":
-        return cls(tuple(cell for cell in cells if cell.value), title.strip(), section.strip())
+        filled = tuple(cell for cell in cells if cell.value)
+        # JSON can spell half of a surrogate pair, which nothing could write again.
+        "".join([title, section, *(cell.value for cell in filled)]).encode()
+        return cls(filled, title.strip(), section.strip())
 
     @cached_property
     def digest(self) -> str:

@@ -4,11 +4,10 @@ import datetime
 import re
 import warnings
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from decimal import Decimal
 from functools import cache
 from io import BytesIO
-from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -16,21 +15,31 @@ from verbalize.errors import DataError
 from verbalize.records.files import MAX_FILE_BYTES, OPENING, read_bytes
 from verbalize.records.grids import Grid, Row
 
-MAX_ROWS, MAX_COLUMNS, MAX_CELLS = 2**20, 1000, 20_000_000
+MAX_CELLS = 20_000_000
 _LITERALS = re.compile(r'"[^"]*"|\[[^]]*]|[\\_*].')
+_ESCAPE = re.compile("_x(00[0-9A-F]{2})_")
 _DIGITS = re.compile(r"[#,]*(0*)(?:\.(0*))?")
+
+Check = Callable[[int], None]
+"""Refuses that many cells, if they are too many."""
 
 
 def read_workbook(path: Path) -> Grid:
-    return workbook_in(BytesIO(read_bytes(path)), path, MAX_FILE_BYTES)
+    return workbook_in(BytesIO(read_bytes(path)), path, MAX_FILE_BYTES, MAX_CELLS)
 
 
-def workbook_in(content: BytesIO, path: Path, most_bytes: int) -> Grid:
+def workbook_in(content: BytesIO, path: Path, most_bytes: int, most_cells: int) -> Grid:
+    def check(cells: int) -> None:
+        if cells > most_cells:
+            raise DataError(
+                f"{path} has over {most_cells:,} cells, empty ones too. Save it as CSV."
+            )
+
     try:
         if sum(part.file_size for part in zipfile.ZipFile(content).infolist()) > most_bytes:
             raise DataError(f"{path} unpacks to over {most_bytes >> 20:,} MiB. Save it as CSV.")
         with warnings.catch_warnings(action="ignore"):  # Of styles and charts that it drops.
-            rows = list(_rows(content, path))
+            rows = list(_rows(content, path, check))
     except (DataError, MemoryError):
         raise
     except Exception as error:  # openpyxl has no error class for a damaged part.
@@ -39,25 +48,24 @@ def workbook_in(content: BytesIO, path: Path, most_bytes: int) -> Grid:
             ".xlsx, without a password."
         ) from None
     width = max((len(row.cells) for row in rows), default=0)
-    if width * len(rows) > MAX_CELLS:
-        raise DataError(f"{path} has over {MAX_CELLS:,} cells. Save it as CSV.")
-    padded = [Row(number, cells + [""] * (width - len(cells))) for number, cells in rows]
-    return Grid.of(path, padded)
+    check(width * len(rows))
+    margin = min((next(n for n, cell in enumerate(row.cells) if cell) for row in rows), default=0)
+    return Grid.of(path, [Row(n, (own + [""] * (width - len(own)))[margin:]) for n, own in rows])
 
 
-def _rows(content: BytesIO, path: Path) -> Iterator[Row]:
+def _rows(content: BytesIO, path: Path, check: Check) -> Iterator[Row]:
     from openpyxl import load_workbook  # Slow to import.
 
-    sheet = _chosen(load_workbook(content, read_only=True, keep_links=False), path)
+    sheet = _chosen(load_workbook(content, read_only=True, keep_links=False), path, check)
 
     @cache
     def results() -> dict[str, Any]:
         """Only a second reading tells what the formulas gave."""
         again = load_workbook(content, read_only=True, data_only=True)[sheet.title]
-        cells = (cell for row in _cells(again, path) for cell in row)
+        cells = (cell for row in _cells(again, check) for cell in row)
         return {cell.coordinate: cell for cell in cells if _has_result(cell)}
 
-    for number, cells in enumerate(_cells(sheet, path), start=1):
+    for number, cells in enumerate(_cells(sheet, check), start=1):
         shown = []
         for stored in cells:
             cell = results().get(stored.coordinate) if stored.data_type == "f" else stored
@@ -67,7 +75,7 @@ def _rows(content: BytesIO, path: Path) -> Iterator[Row]:
                     f"{path}, row {number}: {stored.coordinate} holds {fault}. Mend or empty it, "
                     "and save the workbook in a spreadsheet program."
                 )
-            shown.append(_shown(cell.value, cell.number_format))
+            shown.append("" if cell.value is None else _shown(cell.value, cell.number_format))
         while shown and not shown[-1].strip():
             shown.pop()
         if shown:
@@ -79,24 +87,21 @@ def _has_result(cell: Any) -> bool:
     return cell.value is not None or cell.data_type == "str"
 
 
-def _cells(sheet: Any, path: Path) -> Iterator[Any]:
+def _cells(sheet: Any, check: Check) -> Iterator[Any]:
     sheet.reset_dimensions()  # Some programs state wrong ones.
-    for number, row in enumerate(islice(sheet.iter_rows(), MAX_ROWS + 1), start=1):
-        if len(row) > MAX_COLUMNS or number > MAX_ROWS:
-            raise DataError(
-                f"{path}, row {number}: a sheet may have {MAX_COLUMNS:,} columns and "
-                f"{MAX_ROWS:,} rows. Delete those beyond, or save it as CSV."
-            )
+    count = 0
+    for row in sheet.iter_rows():
+        check(count := count + (len(row) or 1))
         yield row
 
 
-def _chosen(book: Any, path: Path) -> Any:
+def _chosen(book: Any, path: Path, check: Check) -> Any:
     wanted, sheets = OPENING.get().sheet, {each.title: each for each in book.worksheets}
     filled = [
         title
         for title, each in sheets.items()
         if each.sheet_state == "visible"
-        and any(cell.value is not None for row in _cells(each, path) for cell in row)
+        and any(cell.value is not None for row in _cells(each, check) for cell in row)
     ]
     named = [title for title in sheets if title.casefold() == (wanted or "").casefold()]
     if named or (len(filled) <= 1 and not wanted):
@@ -112,16 +117,26 @@ def _shown(value: Any, number_format: str | None) -> str:
     if isinstance(value, bool):
         return str(value).lower()
     if isinstance(value, datetime.datetime | datetime.time):
-        text = str(value.replace(microsecond=0))
-        return text.removesuffix(" 00:00:00") if " 00:00:00" in text else text.removesuffix(":00")
+        return _clock(str(value).removesuffix(" 00:00:00"))
+    if isinstance(value, datetime.timedelta):
+        hours, rest = divmod(abs(value), datetime.timedelta(hours=1))
+        return _clock(f"{'-' * (value.days < 0)}{hours}{str(rest)[1:]}")
     if not isinstance(value, int | float):
-        return "" if value is None else str(value)
+        return _ESCAPE.sub(lambda code: chr(int(code[1], 16)), str(value)).replace("\r\n", "\n")
     pattern = _LITERALS.sub("", number_format or "").partition(";")[0].strip(" $€£¥")
     percent = "%" * pattern.endswith("%")
     # Excel keeps 15 digits, and what a float has beyond them is noise.
     number = Decimal(value if isinstance(value, int) else f"{value:.15g}") * 100 ** len(percent)
     whole, _, fraction = f"{abs(number.normalize()):f}".partition(".")
-    digits = _DIGITS.fullmatch(pattern.removesuffix("%"))
+    digits = _DIGITS.fullmatch(pattern.rstrip(" %"))
     before, after = map(len, digits.groups("")) if digits else (0, 0)
     text = f"{whole.zfill(before)}.{fraction.ljust(after, '0')}".removesuffix(".")
     return f"{'-' * (number < 0)}{text}{percent}"
+
+
+def _clock(text: str) -> str:
+    """
+    >>> _clock("26:05:00"), _clock("00:01:23.450000")
+    ('26:05', '00:01:23.45')
+    """
+    return text.rstrip("0") if "." in text else text.removesuffix(":00")

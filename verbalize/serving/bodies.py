@@ -1,5 +1,6 @@
 """From a request's bytes to examples. Unlike DATA, nothing in them can name a file."""
 
+from contextlib import suppress
 from io import BytesIO
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
@@ -13,14 +14,14 @@ from verbalize.records.delimited import grid_in
 from verbalize.records.examples import Example
 from verbalize.records.grids import Grid
 from verbalize.records.json_files import item_of, items_in_json, json_values
-from verbalize.records.reading import implied_columns
+from verbalize.records.reading import Dataset, implied_columns
 from verbalize.records.rows import Record
 from verbalize.records.table_files import read_table, table_in, table_in_json
 from verbalize.records.tables import Table
 from verbalize.records.workbooks import workbook_in
 
 MAX_BYTES, MAX_RECORDS, MAX_CELLS = 2**20, 256, 20_000
-_UNPACKED_BYTES = 2**24
+_UNPACKED_BYTES, _STORED_CELLS = 2**24, 10 * MAX_CELLS
 _REQUEST, _PASTED = Path("The request"), Path("The data")
 
 Width = Annotated[int, Meta(ge=1, le=8)]
@@ -34,18 +35,17 @@ class Generation(Struct, forbid_unknown_fields=True):
     beams: Width = 4
     n_best: Width = 1
 
-    def examples(self, trained: Columns) -> list[Example]:
+    def read(self, trained: Columns) -> Dataset:
         items = self._items(trained)
         if not 0 < len(items) <= MAX_RECORDS:
             raise DataError(f"Give 1 to {MAX_RECORDS} records, not {len(items)}.")
         records = [item for item in items if isinstance(item, Record)]
         if not records:
-            return [item for item in items if isinstance(item, Example)]
+            return Dataset([item for item in items if isinstance(item, Example)], ANY_COLUMNS)
         asked = implied_columns(records[0], ANY_COLUMNS, trained)
         roles = Roles(lambda: records, asked, trained, str(_PASTED))
-        if roles.parts:
-            return roles.joined(records)
-        return [roles.example(item) if isinstance(item, Record) else item for item in items]
+        each = (roles.example(item) if isinstance(item, Record) else item for item in items)
+        return Dataset(roles.joined(records) if roles.parts else list(each), roles.columns)
 
     def _items(self, trained: Columns) -> list[Record | Example]:
         if isinstance(self.records, list):
@@ -86,7 +86,7 @@ def parsed(content: bytes, kind: type[Body]) -> Body:
 def table_of(content: bytes) -> Table:
     """Of a CSV, TSV, JSON or Excel file."""
     if content.startswith(b"PK\3\4"):
-        return _of_grid(workbook_in(BytesIO(content), _PASTED, _UNPACKED_BYTES))
+        return _of_grid(workbook_in(BytesIO(content), _PASTED, _UNPACKED_BYTES, _STORED_CELLS))
     if _is_json(text := _text(content)):
         return _checked(read_table(table_in_json(text, _PASTED)))
     return _of_grid(grid_in(text, _PASTED))
@@ -112,7 +112,7 @@ def _is_json(text: str) -> bool:
 
 
 def _text(content: bytes) -> str:
-    try:
-        return content.decode("utf-8-sig")
-    except UnicodeDecodeError:
-        raise DataError("The text is not UTF-8. In Excel, save it as 'CSV UTF-8'.") from None
+    with suppress(UnicodeDecodeError):
+        if b"\0" not in content:
+            return content.decode("utf-8-sig")
+    raise DataError("The text is not UTF-8. In Excel, save it as 'CSV UTF-8'.")

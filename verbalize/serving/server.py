@@ -88,8 +88,10 @@ class _Api:
     async def generate(self, request: Request) -> Response:
         generator = self._generator("generate", "records")
         body = await run_in_threadpool(parsed, await _content(request), Generation)
-        examples = await run_in_threadpool(body.examples, generator.usage.columns)
-        return JSONResponse({"outputs": await self._outputs(generator, examples, body)})
+        examples, given = await run_in_threadpool(body.read, trained := generator.usage.columns)
+        unknown = [name for name in given.facts if trained.facts and name not in trained.facts]
+        outputs = await self._outputs(generator, examples, body)
+        return JSONResponse({"outputs": outputs, "unknown_columns": unknown})
 
     async def complete(self, request: Request) -> Response:
         generator = self._generator("complete", "tables")

@@ -38,10 +38,12 @@ function remarks(output) {
 // Writing about a table.
 
 let table = null, suggestion = null, edition = 0, reading = 0, isAsking = false;
+let readTitle = "", isAccepting = false;
+const doubted = new Set();  // The unsupported values that were accepted.
 
 function show(output) {
   suggestion = output?.continuation ? output : null;
-  $("mirror").textContent = $("typed").value;
+  $("mirror").replaceChildren(...marked($("typed").value, [...doubted]));
   $("suggestion").replaceChildren(...marked(output?.continuation ?? "", output?.unsupported ?? []));
   document.querySelectorAll(".lit").forEach((cell) => cell.classList.remove("lit"));
   for (const { row, column } of output?.cells ?? []) {
@@ -86,9 +88,11 @@ async function open(content) {
   const read = await ask("table", content).catch((error) => error);
   if (own !== reading) return;
   table = read.table ?? null;
+  doubted.clear();
   $("table").replaceChildren(...(table ?? []).map((row, place) =>
     element("tr", ...row.map((value) => element(place ? "td" : "th", value)))));
-  $("title").value = read.title ?? "";
+  if (read.title || $("title").value === readTitle) $("title").value = read.title ?? "";
+  readTitle = read.title;
   $("typed").disabled = !table;
   suggest();
   if (!table && content) tell("complete", read);
@@ -97,7 +101,7 @@ async function open(content) {
 $("pasted").addEventListener("input", () => open($("pasted").value));
 $("upload").addEventListener("change", () => $("upload").files[0] && open($("upload").files[0]));
 $("title").addEventListener("input", suggest);
-$("typed").addEventListener("input", suggest);
+$("typed").addEventListener("input", () => isAccepting || suggest());
 $("typed").addEventListener("focus", () => ($("source").open = false));
 $("typed").addEventListener("keydown", (event) => {
   if (!suggestion) return;
@@ -105,7 +109,11 @@ $("typed").addEventListener("keydown", (event) => {
   if (event.key !== "Tab" || event.shiftKey) return;
   event.preventDefault();
   const accepted = suggestion;
-  $("typed").value += accepted.continuation;
+  accepted.unsupported.forEach((value) => doubted.add(value));
+  $("typed").setSelectionRange($("typed").value.length, $("typed").value.length);
+  isAccepting = true;
+  document.execCommand("insertText", false, accepted.continuation);  // Which can be undone.
+  isAccepting = false;
   show({ ...accepted, continuation: "" });
 });
 
@@ -116,10 +124,10 @@ $("write").addEventListener("click", async () => {
   $("texts").replaceChildren();
   tell("generate", "Writing…");
   try {
-    const { outputs } = await ask("generate", JSON.stringify({ records: $("records").value }));
+    const { outputs, unknown_columns: unknown } = await ask("generate", JSON.stringify({ records: $("records").value }));
     $("texts").append(...outputs.map((output) =>
       element("li", ...marked(output.text, output.unsupported), element("small", remarks(output)))));
-    tell("generate", "");
+    tell("generate", unknown.length ? `The model was not trained on: ${unknown.join(", ")}.` : "");
   } catch (error) {
     tell("generate", error);
   }
