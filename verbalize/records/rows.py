@@ -18,7 +18,7 @@ USUAL_TARGETS = (
     *("sentence", "sentences", "output"),
 )
 SLOT_COLUMNS = "mr", "meaning representation"
-MAX_NESTING = 8
+MAX_NESTING, MAX_CELL_CHARACTERS = 8, 2**24
 
 _SLOT = re.compile(r"\s*+([^\[\],]++)\[([^\[\]]*)\]\s*(?:,|$)")
 
@@ -119,6 +119,8 @@ def _text(value: Any, origin: str) -> str:
             f"are triples, name the list '{TRIPLES_COLUMN}'. If they are records, save it alone."
         )
     text = str(value).lower() if isinstance(value, bool) else str(value).strip()
+    if len(text) > MAX_CELL_CHARACTERS:
+        raise DataError(f"{origin}: a value has over {MAX_CELL_CHARACTERS:,} characters. Split it.")
     try:
         text.encode()
     except UnicodeEncodeError:
