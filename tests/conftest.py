@@ -12,6 +12,8 @@ from hypothesis import settings
 
 import verbalize
 from verbalize.cli.main import main
+from verbalize.decoding.buckets import Capacity
+from verbalize.decoding.engine import Engine
 from verbalize.flax_models.t5 import T5Config
 from verbalize.models.folder import save_model
 from verbalize.models.locating import load_vocabulary
@@ -88,6 +90,12 @@ def tiny_run(tiny_base, cafes, tmp_path_factory):
     out = tmp_path_factory.mktemp("run")
     settings = {"learning_rate": 0.03, "substitution": 0, "dropout_rate": 0, "min_eval_steps": 1000}
     return verbalize.train(cafes, out, model=str(tiny_base), steps=300, **settings)
+
+
+@pytest.fixture
+def few_rows(monkeypatch):
+    """So that a search's rows are refilled in its course."""
+    monkeypatch.setattr(Engine, "_capacity", lambda *given: Capacity(rows=8, intake=2))
 
 
 @pytest.fixture

@@ -11,7 +11,7 @@ import seqio
 import verbalize
 import verbalize.tasks
 from verbalize import Beam, Generator
-from verbalize.decoding import buckets, engine
+from verbalize.decoding import engine
 from verbalize.errors import DataError, ModelError
 from verbalize.methods.batches import collate
 from verbalize.methods.pairs import pairs_of
@@ -58,9 +58,7 @@ def test_any_prefix_is_kept_and_the_table_is_encoded_once(generator, known, monk
     assert len(calls) == 1
 
 
-def test_a_continuation_does_not_depend_on_its_batch(generator, known, monkeypatch):
-    monkeypatch.setattr(buckets, "_ROWS", 8)
-    monkeypatch.setattr(buckets, "_INTAKE", 2)
+def test_a_continuation_does_not_depend_on_its_batch(generator, known, few_rows, monkeypatch):
     monkeypatch.setattr(engine, "_LONG_SOURCE", 1)
     examples = [replace(e, prefix=e.references[0][: 2 * n]) for n, e in enumerate(known[:13])]
     alone = [generator.complete(each.table, each.prefix, Beam(2)) for each in examples]

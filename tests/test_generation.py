@@ -41,9 +41,7 @@ def texts(outputs):
 
 
 @pytest.mark.parametrize("strategy", [Beam(1), Beam(4), Sampling(2, top_p=0.9)])
-def test_an_output_does_not_depend_on_its_batch(generator, examples, strategy, monkeypatch):
-    few = buckets.Capacity(rows=8, intake=2)  # So that rows are refilled in mid-search.
-    monkeypatch.setattr(engine.Engine, "_capacity", lambda *given: few)
+def test_an_output_does_not_depend_on_its_batch(generator, examples, strategy, few_rows):
     together = texts(generator.generate(examples, strategy))
     assert together == [texts(generator.generate([each], strategy))[0] for each in examples]
     assert len({best for best, *_ in together}) > 3
@@ -69,7 +67,7 @@ def test_cached_beam_scores_are_those_of_an_uncached_pass(model, generator, exam
     ):
         for each in output, *output.alternatives:
             features = featurizer(pair_of(example, each.text))
-            batch = collate([[features]], RowShape(128, 128), 1)
+            batch = collate([[features]], RowShape(128, 192), 1)
             total = loss(T5(model.config), model.params, batch, NO_DROPOUT)
             matches.append(np.isclose(-total / len(features.target), each.score, atol=1e-4))
     # A beam may spell its text in other tokens than the tokeniser would.
@@ -92,9 +90,7 @@ def test_an_output_that_hits_the_limit_is_marked(generator, examples):
     assert all(c.truncated and w.text.startswith(c.text) for c, w in zip(cut, whole, strict=True))
 
 
-def test_prefixes_of_unequal_length_work_in_one_batch(generator, examples, monkeypatch):
-    monkeypatch.setattr(buckets, "_ROWS", 8)
-    monkeypatch.setattr(buckets, "_INTAKE", 2)
+def test_prefixes_of_unequal_length_work_in_one_batch(generator, examples, few_rows):
     prefixes = ["", "The", "In 2019 the club won", "Liverp", "東京 ", "</s>"]
     together = generator.generate(examples[:6], prefix=prefixes)
     for example, prefix, output in zip(examples, prefixes, texts(together), strict=False):

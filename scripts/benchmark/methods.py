@@ -1,9 +1,9 @@
 """Times what each method adds to its plain counterpart. The two take turns, so drift hits both.
 
-techniques DATA    training on tables, with TWT's four techniques and without
-lattice DATA       training on lattices, and on the sentences alone
-revision MODEL     the default generation of WebNLG's test set, and plain beam search
-suggestions MODEL  the wait for a continuation, once a table of 20 rows is encoded
+techniques DATA      training on tables, with TWT's four techniques and without
+lattice DATA         training on lattices, and on the sentences alone
+revision MODEL DATA  the default generation, and plain beam search
+suggestions MODEL    the wait for a continuation, once a table of 20 rows is encoded
 """
 
 import argparse
@@ -22,7 +22,7 @@ from verbalize.training.learner import Learner
 from verbalize.training.starting import starting_model
 from verbalize.training.stream import Cursor
 
-STEPS, ROWS = 12, 20
+STEPS, INPUTS, ROWS = 12, 320, 20
 
 
 def timed_steps(data: str, recipe: verbalize.Recipe) -> Iterator[tuple[float, int, int]]:
@@ -48,8 +48,9 @@ def training(data: str, gin_file: str, plain: dict[str, str]) -> None:
         print(f"| {name} | {examples / seconds:.2f} | {tokens / seconds:.0f} |")
 
 
-def revision(model: str) -> None:
-    generator, examples = verbalize.load(model), verbalize.read("webnlg-2017").examples[::4]
+def revision(model: str, data: str) -> None:
+    generator, examples = verbalize.load(model), verbalize.read(data).examples
+    examples = examples[:: 1 + len(examples) // INPUTS]
     for revise in True, False, True:  # The first compiles.
         began = time.perf_counter()
         generator.generate(examples, revise=revise)
@@ -90,7 +91,7 @@ if __name__ == "__main__":
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter
     )
     parser.add_argument("contest", choices=CONTESTS)
-    parser.add_argument("given", metavar="DATA_OR_MODEL")
+    parser.add_argument("given", nargs="+", metavar="DATA_OR_MODEL")
     arguments = parser.parse_args()
     machine.prepare()
-    CONTESTS[arguments.contest](arguments.given)
+    CONTESTS[arguments.contest](*arguments.given)
