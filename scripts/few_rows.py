@@ -1,17 +1,17 @@
 """Compares the defaults with plain fine-tuning on a few rows of E2E.
 
-The rows are drawn from its dev set, which shares no meaning representation with its test set.
+Its dev and test sets are pooled, and divided anew by meaning representation.
 """
 
 import argparse
 import logging
+import random
 from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
-
 import verbalize
 
+TEST_INPUTS = 400
 METRICS = "bleu,chrf,unsupported,unsupported_numbers,missing"
 
 
@@ -24,16 +24,17 @@ def main() -> None:
     logging.basicConfig(format="%(message)s")
     logging.getLogger("verbalize").setLevel(logging.INFO)
 
-    test = verbalize.read(arguments.e2e / "testset_w_refs.csv").examples
-    held_out = {frozenset(each.facts) for each in test}
-    rows = [
-        replace(each, references=(text,))
-        for each in verbalize.read(arguments.e2e / "devset.csv").examples
-        for text in each.references
-        if frozenset(each.facts) not in held_out
-    ]
-    drawn = [rows[n] for n in np.random.default_rng(0).permutation(len(rows))[: arguments.rows]]
-    plain = verbalize.train(drawn, arguments.out / "plain", substitution=0, renaming=0)
+    # The two files have different values: only the test set has pubs, for one.
+    inputs = {
+        frozenset(each.facts): each
+        for name in ("devset.csv", "testset_w_refs.csv")
+        for each in verbalize.read(arguments.e2e / name).examples
+    }
+    random.Random(0).shuffle(pooled := list(inputs.values()))
+    test, others = pooled[:TEST_INPUTS], pooled[TEST_INPUTS:]
+    rows = [replace(each, references=(text,)) for each in others for text in each.references]
+    drawn = random.Random(0).sample(rows, arguments.rows)
+    plain = verbalize.train(drawn, arguments.out / "plain", substitution=0, average_weights=False)
     usual = verbalize.train(drawn, arguments.out / "defaults")
     outputs = (
         verbalize.load(plain.folder).generate(test, revise=False),

@@ -25,6 +25,8 @@ def planted(
     own = {term for fact in example.facts for term in fact}
     if (named := list(filter(is_name, copied))) and (other := rng.choice(names)) not in own:
         yield "A name swapped for another input's", text.replace(rng.choice(named), other)
+        yield "Such a name added", f"{text} It is near {other}."
+        yield "Such a name added, opening a sentence", f"{text} {other} lies near it."
     if digits := [found.start() for found in re.finditer("[0-9]", text)]:
         place = rng.choice(digits)
         digit = (int(text[place]) + rng.randint(1, 9)) % 10

@@ -61,10 +61,28 @@ def faults(example, text, checker=None):
         ("Mon", "Monday"),
         ("12", "up to 12 may go"),
         ("12 High St", "12 High Street"),
+        ("12 High Ave", "12 High Avenue"),
+        ("Cyprus", "Cypriot"),
+        ("1450", "over 1,000"),
+        ("less than £20", "no more than £20"),
     ],
 )
 def test_honest_rewording_passes(value, wording):
     assert faults(row(kind=value), f"It is {wording} there.") == ([], [])
+
+
+@pytest.mark.parametrize(
+    ("value", "wording", "claim"),
+    [
+        ("520", "over 1,000", "1,000"),
+        ("1450", "fewer than 1,000", "1,000"),
+        ("less than £20", "more than £20", "20"),
+        ("Acme Ltd", "Acme Ltd in Cyprus", "Cyprus"),
+        ("Baker Street", "Baker Avenue", "Avenue"),
+    ],
+)
+def test_a_near_miss_is_unsupported(value, wording, claim):
+    assert faults(row(kind=value), f"It is {wording} there.")[0] == [claim]
 
 
 @pytest.mark.parametrize(

@@ -94,7 +94,8 @@ class Passage:
                 sizes += [size.scaleb(shift) for size in source.readings]
             is_listed = stated_here and not source.readings.isdisjoint(statement.parts)
             agrees = is_listed or any(map(statement.agrees_with, sizes))
-            if agrees and self._signs_agree(statement, source, stated_here):
+            is_opposed = statement.side * source.side < 0
+            if agrees and not is_opposed and self._signs_agree(statement, source, stated_here):
                 return own.span[0]
         for date in self.dates:
             if any(part in number.readings for y, _, d in date.readings for part in (y, d)):

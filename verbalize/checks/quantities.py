@@ -32,7 +32,8 @@ _DATES = [
 _SCALES = {"hundred": 2, "thousand": 3, "k": 3, "million": 6, "billion": 9, "bn": 9, "trillion": 12}
 _LETTER_SCALES = {"M": 6, "B": 9}
 _NUMBER = re.compile(
-    r"(?P<hedge>\b(?:about|around|approx\w*\.?|roughly|nearly|almost|over|under|than) \W?)?"
+    r"(?P<hedge>\b(?:about|around|approx\w*\.?|roughly|nearly|almost|"
+    r"(?:not? )?(?:over|under|(?:more |less |fewer )?than)) \W?)?"
     r"(?P<sign>(?<![\w)\]%.])[-−–][$£€]?)?"
     r"(?P<digits>[0-9]{1,3}(?:(?:, |[ \u00a0\u202f'])[0-9]{3}\b)+(?![.,][0-9])"
     r"|[0-9]+(?:[.,][0-9]+)*|(?<![\w.])\.[0-9]+)(?:e(?P<power>[-+]?[0-9]{1,2})\b)?"
@@ -40,6 +41,7 @@ _NUMBER = re.compile(
     r"(?P<percent> ?(?:%|per ?cent))?",
     re.IGNORECASE,
 )
+_SIDES = {"over": 1, "more": 1, "under": -1, "less": -1, "fewer": -1}
 _TIME = re.compile(
     r"(?<![0-9:.,])([01]?[0-9]|2[0-4])(?::([0-5][0-9])(?::00)?(?![0-9:]|\.[0-9])|(?= ?[ap]\.?m\b))"
     r"(?: ?([ap])\.?m\b)?",
@@ -91,13 +93,15 @@ class Number(NamedTuple):
     is_percentage: bool = False
     is_rounded: bool = False
     is_spelled: bool = False
+    side: int = 0
+    """1 after `over`, and -1 after `under`."""
 
     def agrees_with(self, size: Decimal) -> bool:
         if size in self.readings:
             return True
         places = (_last_place(own, self.is_rounded) for own in self.readings)
         return any(
-            place and abs(own - size) <= place / 2
+            place and abs(own - size) <= place / 2 and (size - own) * self.side >= 0
             for own, place in zip(self.readings, places, strict=True)
         )
 
@@ -136,6 +140,7 @@ def numbers_in(text: str) -> Iterator[Number]:
             is_negative=bool(match["sign"]),
             is_percentage=bool(match["percent"]),
             is_rounded=bool(match["hedge"] or scale > 2),
+            side=_SIDES.get((match["hedge"] or "").lower().partition(" ")[0], 0),
         )
     for match in _NUMBER_WORDS.finditer(text):
         size = Decimal(sum(WORD_VALUES.get(word.lower(), 0) for word in match.groups("")[:2]))

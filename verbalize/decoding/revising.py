@@ -74,11 +74,11 @@ class Reviser:
 
     def _faults(self, output: Output) -> tuple[bool, int, int]:
         """A wrong number is worse than any count of doubtful names and lost values."""
-        numbers = sum(
-            bool(passage(claim).numbers or passage(claim).dates) for claim in output.unsupported
-        )
-        others = len(output.unsupported) - numbers + len(output.missing)
-        return output.truncated, 0 if self.checker.derives_numbers else numbers, others
+        claims = list(map(passage, output.unsupported))
+        dates = sum(bool(claim.dates) for claim in claims)
+        numbers = sum(bool(claim.numbers and not claim.dates) for claim in claims)
+        others = len(claims) - dates - numbers + len(output.missing)
+        return output.truncated, dates + (0 if self.checker.derives_numbers else numbers), others
 
     def _flagged(self, ranked: Sequence[Drafts]) -> list[int]:
         return [place for place, drafts in enumerate(ranked) if any(self._faults(drafts[0]))]

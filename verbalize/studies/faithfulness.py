@@ -10,7 +10,8 @@ FAITHFULNESS = Study(
     recipe=(),
     budget_recipe=(),
     runs={
-        "plain": {"order": "file", "substitution": 0, "renaming": 0},
+        "plain": {"order": "file", "substitution": 0, "renaming": 0, "average_weights": False},
+        "averaged": {"order": "file", "substitution": 0, "renaming": 0},
         "substituted": {"order": "file", "renaming": 0},
         "planned": {"order": "planned", "renaming": 0},
         "renamed": {"order": "planned"},
@@ -18,7 +19,8 @@ FAITHFULNESS = Study(
     },
     conditions={
         "plain": Condition("plain", _UNREVISED),
-        "substituted": Condition("substituted", _UNREVISED),
+        "averaged": Condition("averaged", _UNREVISED),
+        "substituted": Condition("substituted", _UNREVISED, "averaged"),
         "planned": Condition("planned", _UNREVISED, "substituted"),
         "renamed": Condition("renamed", _UNREVISED, "planned"),
         "revised": Condition("renamed", baseline="renamed"),

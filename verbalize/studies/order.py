@@ -48,4 +48,5 @@ ORDER = Study(
         ),
     },
     published=_published,
+    notes=("Until their first pass over the data ends, epoch and shuf are the same training.",),
 )
